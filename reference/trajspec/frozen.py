@@ -1,0 +1,61 @@
+"""Immutable JSON. Objects keep their key order, which chat templates read, and ignore it when compared."""
+
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING, TypeAlias, TypeVar
+
+if TYPE_CHECKING:
+    Json: TypeAlias = "bool | int | float | str | tuple[Json, ...] | JsonObject | None"
+else:
+    Json = object  # Libraries that read annotations cannot follow a recursive alias.
+
+Value = TypeVar("Value")
+
+
+class FrozenMap(Mapping[str, Value]):
+    """A hashable mapping that copies what it is given."""
+
+    __slots__ = ("_items",)
+
+    def __init__(self, items: Mapping[str, Value] | None = None) -> None:
+        self._items = dict(items or {})
+
+    def __getitem__(self, key: str) -> Value:
+        return self._items[key]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._items)
+
+    def __len__(self) -> int:
+        return len(self._items)
+
+    def __eq__(self, other: object) -> bool:
+        return self is other or self._items == getattr(other, "_items", other)
+
+    def __hash__(self) -> int:
+        return hash(frozenset(self._items.items()))
+
+    def __repr__(self) -> str:
+        return repr(self._items)
+
+
+class JsonObject(FrozenMap[Json]):
+    """A message, or metadata."""
+
+    __slots__ = ()
+
+
+def freeze(value: object) -> Json:
+    """A deep, immutable copy of a JSON value."""
+    if value is None or isinstance(value, (str, int, float)):
+        return value
+    if isinstance(value, (list, tuple)):
+        return tuple(map(freeze, value))
+    return freeze_object(value)
+
+
+def freeze_object(value: object) -> JsonObject:
+    if type(value) is JsonObject:
+        return value
+    if not isinstance(value, Mapping) or not all(isinstance(key, str) for key in value):
+        raise TypeError(f"expected a JSON object, got {type(value).__name__}")
+    return JsonObject({key: freeze(item) for key, item in value.items()})

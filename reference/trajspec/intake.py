@@ -1,0 +1,34 @@
+"""Intake: check a call, match its history, try a merge, and store its reply as a new leaf."""
+
+from attrs import evolve
+
+from trajspec.frozen import JsonObject
+from trajspec.inputs import Call, InvalidInput
+from trajspec.matching import attach, descend
+from trajspec.rewrite import merge_rewrite
+from trajspec.rules import Rule
+from trajspec.state import ASSISTANT, Generation, Manager, Node, Transition, session_of, threshold
+
+
+class RejectedTurn(InvalidInput):
+    """The one refusal that every implementation must make too."""
+
+    rule = Rule.INTAKE_LOGPROB_COUNT
+
+
+def record_turn(manager: Manager, sid: str, call: Call) -> Transition:
+    session = session_of(manager, sid)
+    if not call.prompt_messages:
+        return Transition(manager, frozenset({Rule.INTAKE_EMPTY_HISTORY}))
+    logprobs, tokens = len(call.turn.output_log_probs), len(call.turn.output_ids)
+    if logprobs not in (0, tokens):
+        raise RejectedTurn("output_log_probs", f"{logprobs} logprobs for {tokens} output tokens")
+
+    limit, _ = threshold(manager)
+    turn_index = session.turn_count + 1
+    leaf = Node(ASSISTANT, call.response_message, Generation(turn_index, call.turn), call.metadata or JsonObject())
+    session, mount = merge_rewrite(session, descend(session, call.prompt_messages), limit)
+    session, mounted = attach(session, mount, leaf)
+    sessions = {**manager.sessions, sid: evolve(session, turn_count=turn_index)}
+    rules = mount.rules | mounted | {Rule.INTAKE_REPLY_LEAF, Rule.INTAKE_TURN_INDEX, Rule.INTAKE_METADATA}
+    return Transition(evolve(manager, sessions=sessions), rules)
