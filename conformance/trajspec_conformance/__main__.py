@@ -1,0 +1,3 @@
+from trajspec_conformance.cli import main
+
+main()

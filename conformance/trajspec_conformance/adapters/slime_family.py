@@ -1,0 +1,70 @@
+"""An adapter for any manager with slime's methods: slime itself, its forks, and ports that kept its shape."""
+
+from collections.abc import Callable, Mapping
+from copy import deepcopy
+from typing import Any
+
+from attrs import field, frozen
+
+from trajspec_conformance.adapters.protocol import SAMPLE_FIELDS, Capabilities
+from trajspec_conformance.trace import Line
+
+
+@frozen(kw_only=True)
+class SlimeLikeAdapter:
+    capabilities: Capabilities
+    manager_type: Callable[..., Any]
+    turn_type: Callable[..., Any]
+    base_sample_type: Callable[..., Any]
+    renamed: Mapping[str, str] = field(factory=dict)  # The trace's name for a sample's field, to the class's.
+
+    def new_manager(self, **options: Any) -> "SlimeLikeManager":
+        return SlimeLikeManager(self, self.manager_type(**options))
+
+
+@frozen
+class SlimeLikeManager:
+    adapter: SlimeLikeAdapter
+    manager: Any
+
+    def record_turn(self, sid: str, **call: Any) -> None:
+        self.manager.record_turn(sid, **call | {"turn": self.adapter.turn_type(**call["turn"])})
+
+    def get_trajectory(self, sid: str, **request: Any) -> list[Line]:
+        base = self.adapter.base_sample_type(**request["base_sample"])
+        before = deepcopy(vars(base))
+        samples = self.manager.get_trajectory(sid, **request | {"base_sample": base})
+        # The worker watches the argument that it passed, so changes to our stand-in for it must show there.
+        request["base_sample"].update({name: value for name, value in vars(base).items() if before.get(name) != value})
+        return [self.row(sample) for sample in samples]
+
+    def row(self, sample: object) -> Line:
+        names = (
+            "tokens",
+            "loss_mask",
+            "rollout_log_probs",
+            *sorted(SAMPLE_FIELDS & self.adapter.capabilities.supports),
+        )
+        return {name: getattr(sample, self.adapter.renamed.get(name, name)) for name in names}
+
+    def drop_session(self, sid: str) -> None:
+        self.manager.drop_session(sid)
+
+    def has_session(self, sid: str) -> object:
+        return self.manager.has_session(sid)
+
+    def turn_count(self, sid: str) -> object:
+        return self.manager.turn_count(sid)
+
+    def tree(self, sid: str) -> list[Line]:
+        """Read from private state. Where that is laid out differently, the probe fails and the view is unsupported."""
+        if sid not in self.manager._trees:
+            return []
+        nodes: list[Line] = []
+        pending: list[tuple[int | None, Any]] = [(None, child) for child in reversed(self.manager._trees[sid].children)]
+        while pending:
+            parent, node = pending.pop()
+            pending.extend((len(nodes), child) for child in reversed(node.children))
+            shown = {name: getattr(node, name) for name in ("role", "message", "turn_index", "metadata")}
+            nodes.append({"parent": parent, **shown})
+        return nodes

@@ -1,0 +1,46 @@
+"""Every short session over a small set of client behaviours."""
+
+from collections.abc import Callable, Iterator
+from itertools import product
+
+from trajspec_conformance.cases import clients
+from trajspec_conformance.cases.clients import Exchange, Request, answered
+from trajspec_conformance.cases.script import Script, ask, export, reset
+from trajspec_conformance.trace import Line
+
+THRESHOLD = 3
+SHORT, LONG = THRESHOLD - 1, THRESHOLD
+MOVES: dict[str, tuple[Callable[[Exchange, int], Request], int, int]] = {
+    "continue": (clients.continues, 0, SHORT),
+    "continue-at-length": (clients.continues, 1, LONG),
+    "continue-emptily": (clients.continues, 2, 0),
+    "realign": (clients.drifts, 0, SHORT),
+    "drift-at-length": (clients.drifts, 0, LONG),
+    "drift-early": (clients.drifts, 1, SHORT),
+    "retry": (clients.retries, 0, SHORT),
+    "rewrite": (clients.rewrites, 0, SHORT),
+    "rewrite-same-tokens": (clients.rewrites, 1, LONG),
+    "branch": (clients.branches, 0, SHORT),
+}
+
+
+def short_sessions() -> Iterator[Script]:
+    for (variant, name), before, after in product(enumerate(clients.DRIFTS), (1, LONG + 1), (0, SHORT, LONG)):
+        first = answered(clients.opening(0), 0, before)
+        yield _script(f"drift/{name}-{before}-{after}", first, answered(clients.drifts(first, variant), 1, after))
+    first = answered(clients.opening(0), 0, SHORT)
+    for one, other, parent in product(MOVES, MOVES, (1, 2)):
+        second = _move(one, first, 1)
+        yield _script(
+            f"three-turns/{one}+{other}-from-{parent}", first, second, _move(other, (first, second)[parent - 1], 2)
+        )
+
+
+def _move(name: str, earlier: Exchange, number: int) -> Exchange:
+    behaviour, variant, length = MOVES[name]
+    return answered(behaviour(earlier, variant), number, length)
+
+
+def _script(name: str, *exchanges: Exchange) -> Script:
+    lines: list[Line] = [exchange.line() for exchange in exchanges]
+    return Script(name, (), [reset(fork_threshold_tokens=THRESHOLD), *lines, ask("tree"), export(reward=0.5)])

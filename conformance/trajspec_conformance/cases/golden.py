@@ -1,0 +1,25 @@
+"""The golden cases: the specification's examples, and the `.cases` files beside this one."""
+
+from functools import cache
+from pathlib import Path
+
+from trajspec_conformance.cases.notation import parse_cases
+from trajspec_conformance.cases.script import Script
+from trajspec_conformance.judges.blame import rank
+from trajspec_conformance.judges.oracle import Oracle
+from trajspec_conformance.spec_text import examples
+from trajspec_conformance.trace.codec import Decoder
+
+
+@cache
+def golden_cases() -> list[Script]:
+    files = [path.read_text(encoding="utf-8") for path in sorted(Path(__file__).parent.glob("*.cases"))]
+    return sorted((case for text in (*examples("case"), *files) for case in parse_cases(text)), key=_generality)
+
+
+def _generality(case: Script) -> tuple[int, bool, int]:
+    """A case runs after those of every rule that it leans on, so the first to fail is about the broken rule."""
+    decoder, oracle = Decoder(), Oracle()
+    leans_on = {rule for line in case.lines for rule in oracle.follow(decoder.decode(line).operation).suspects}
+    highest = max(map(rank, leans_on))
+    return highest, rank(case.rules[0]) != highest, len(case.lines)

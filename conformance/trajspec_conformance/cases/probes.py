@@ -1,0 +1,17 @@
+"""Probes: generated scripts that reach, on every seed, what small random sessions miss. The reference answers them."""
+
+from collections.abc import Iterator
+
+from trajspec_conformance.adapters.protocol import Capabilities
+from trajspec_conformance.cases import combinations, near_misses, scale, values
+from trajspec_conformance.cases.script import Script
+
+
+def probes(capabilities: Capabilities) -> Iterator[Script]:
+    """Cheapest first, and built only when the run gets to them."""
+    yield from values.awkward_values()
+    yield from values.boundaries(capabilities)
+    yield from near_misses.message_pairs()
+    yield from combinations.short_sessions()
+    yield from scale.block_boundaries()
+    yield from scale.production_sizes()

@@ -1,0 +1,142 @@
+"""Probes with awkward values, and sweeps across each numeric boundary."""
+
+from collections.abc import Iterator
+from itertools import product
+
+from trajspec import Rule
+from trajspec.state import DEFAULT_THRESHOLD
+from trajspec_conformance.adapters.protocol import Capabilities
+from trajspec_conformance.cases import clients
+from trajspec_conformance.cases.clients import TOOL_CALL, Exchange, answered
+from trajspec_conformance.cases.script import Script, ask, export, message, reset
+from trajspec_conformance.trace import Line
+
+TOKEN_IDS = [0, 1, 2, 255, 256, 32_768, 65_535, 65_536, 128_009, 151_643, 151_645, 2**24 + 1, 2**31 - 1]
+LOGPROBS = [0.0, -1.0000001192092896, -0.12345679104328156, -1e-30, -0.1, -87.33654, -1e30, 2.0**-20, -9999.0, 0.0]
+REWARDS = [0, 1, -1.0, 0.1, 1 / 3, -2.75, 1e-12, 1000.5, 1e30]
+IDS: list[object] = [0, 5, None, "r-1", "", 2**40]
+LABELS = ["", " x ", 0, False, None, [], {"answer": [1, None]}, [message("user", "é")], "long " * 2000]
+FINISH_REASONS = ["stop", "length", "abort", "tool_calls", "content_filter", "max_tokens", "error", "LENGTH", ""]
+SESSION_IDS = ["", "default", "a", "A", "a ", "a/b", "a:1", "a-1", "1", "01", "\xe9", "e\u0301", "None", "__proto__"]
+SESSION_IDS += ["x" * 300 + end for end in "01"] + [start + "x" * 300 for start in "01"]
+METADATA: Line = {
+    **{"zero": 0, "null": None, "empty": "", "no": False, "_private": 1, "nested": {"list": [1, {"deep": []}]}},
+    **{"reward": 9, "status": "odd", "sid": "other", "index": -3, "turn_index": 77, "é": "日本"},
+}
+TOOL_FIELDS: list[Line] = [
+    {"tool_calls": []},
+    {"tool_calls": None},
+    {"tool_calls": [{}]},
+    {"tool_calls": [TOOL_CALL, TOOL_CALL]},
+    {"content": None, "tool_calls": [TOOL_CALL]},
+    {"function_call": TOOL_CALL["function"]},
+    {"content": [{"type": "tool_use", "name": "search", "input": {}}]},
+    {"content": "<tool_call>search</tool_call>"},
+]
+
+FIRST = answered(clients.opening(0), 0, 2)
+SECOND = answered(clients.continues(FIRST, 0), 1, 2)
+FORKED = answered(clients.drifts(SECOND, 3), 2, 2)
+SIBLING = answered(clients.continues(FIRST, 1), 3, 2)
+THREE_SAMPLES = [FIRST, SECOND, FORKED, SIBLING]
+
+
+def awkward_values() -> Iterator[Script]:
+    for token in TOKEN_IDS:
+        first = Exchange(FIRST.history, [token, 5, token], FIRST.reply, [token, 6, token])
+        second = Exchange(SECOND.history, [*first.tokens, token], SECOND.reply, [token, token])
+        yield _script(f"token-id/{token}", Rule.EXPORT_LAYOUT, first.line(), second.line(), export())
+    for step in (1, 2**8, 2**16, 2**24):
+        first = Exchange(FIRST.history, [2**24], FIRST.reply, [7])
+        second = Exchange(SECOND.history, [2**24 + step, 7, 8], SECOND.reply, [9])
+        yield _script(f"token-id/off-by-{step}", Rule.DRIFT_EARLY, first.line(), second.line(), export())
+    for number, logprobs in enumerate([LOGPROBS, [0.0, 0.0], [-0.5, -0.5, -0.5]]):
+        line = _with(answered(clients.opening(0), 0, len(logprobs)), output_log_probs=logprobs)
+        yield _script(f"logprobs/{number}", Rule.EXPORT_LOGPROBS, line, export())
+    for count in (1, 3, 4, 5):  # Among them the prompt's length, and the whole sequence's.
+        bad = _with(FIRST, output_log_probs=[-0.5] * count)
+        yield _script(f"logprobs/{count}-for-2", Rule.INTAKE_LOGPROB_COUNT, bad, ask("status"), FIRST.line(), export())
+    yield from _export_arguments()
+    yield from _flags()
+    exchanges = [answered(clients.opening(0), number, 2) for number in range(len(SESSION_IDS))]
+    lines = [exchange.line(sid=sid) for exchange, sid in zip(exchanges, SESSION_IDS, strict=True)]
+    ends = [ask("drop_session", sid) if at % 3 == 2 else export(sid) for at, sid in enumerate(SESSION_IDS)]
+    checked = [line for end in ends for line in (ask("status", end["sid"]), end)]
+    yield _script("session-ids/nearly-alike", "isolated", *lines, *checked)
+
+
+def _export_arguments() -> Iterator[Script]:
+    calls = [exchange.line() for exchange in THREE_SAMPLES]
+    for reward in REWARDS:
+        yield _script(f"reward/{reward}", Rule.EXPORT_REWARD, *calls, export(reward=reward))
+    for number, (index, rollout_id) in enumerate(product(IDS, IDS[:5])):
+        base = {"index": index, "group_index": IDS[number % 4], "rollout_id": rollout_id}
+        yield _script(
+            f"ids/{index}-{rollout_id}", Rule.EXPORT_ROLLOUT_ID, *calls[::3], calls[0], export(base_sample=base)
+        )
+    for number, value in enumerate(LABELS):
+        base = {"index": 1, "prompt": value, "label": LABELS[number - 1]}
+        yield _script(f"prompt-and-label/{number}", Rule.EXPORT_INHERITED, *calls, export(base_sample=base))
+    given: dict[str, Line] = {
+        "none": {"base_sample": {}},
+        "all": {"reward": 0.0, "extra_metadata": None, "max_sample_tokens": 0},
+        "empty": {"extra_metadata": {}},
+    }
+    for name, arguments in given.items():
+        yield _script(f"optional-arguments/{name}", Rule.EXPORT_METADATA, *calls, export(**arguments))
+    noted = [call | {"metadata": METADATA | {"call": number, "truncated": True}} for number, call in enumerate(calls)]
+    rewrite = answered(clients.rewrites(SIBLING, 0), 4, 2).line(metadata={"rewriter": 1})
+    yield _script("metadata/of-turns", Rule.INTAKE_METADATA, *noted, rewrite, ask("tree"), export())
+    exports = [export(extra_metadata=METADATA), *calls, export(extra_metadata={"later": 1}), *calls, export()]
+    yield _script("metadata/of-exports", Rule.EXPORT_METADATA, *calls, *exports)
+
+
+def _flags() -> Iterator[Script]:
+    for reason, last in product(FINISH_REASONS, (False, True)):
+        lines = [FIRST.line(), _with(SECOND, finish_reason=reason)] if last else [_with(FIRST, finish_reason=reason)]
+        lines += [] if last else [SECOND.line()]
+        yield _script(f"finish-reason/{reason}-{'last' if last else 'first'}", Rule.FLAG_TRUNCATED, *lines, export())
+    for number, fields in enumerate(TOOL_FIELDS):
+        line = FIRST.line(response_message=message("assistant", "a") | fields)
+        yield _script(f"tool-use/{number}", Rule.FLAG_USE_TOOL, line, export())
+    for flagged, length in product(range(len(THREE_SAMPLES)), (2, 0)):
+        exchanges: list[Exchange] = []
+        for number, (behaviour, variant, parent) in enumerate(
+            [(clients.retries, 0, 0), (clients.continues, 0, 0), (clients.drifts, 3, 1), (clients.continues, 1, 0)]
+        ):
+            earlier = exchanges[parent] if exchanges else FIRST
+            plain = answered(behaviour(earlier, variant), number, length if number == flagged else 2)
+            reply = message("assistant", "a", tool_calls=[TOOL_CALL]) if number == flagged else plain.reply
+            exchanges.append(Exchange(plain.history, plain.prompt, reply, plain.output))
+        lines = [exchange.line() for exchange in exchanges]
+        lines[flagged] = _with(exchanges[flagged], ill_formed=True, finish_reason="length")
+        for cap in (0, 5):
+            name = f"flags/on-turn-{flagged + 1}-of-length-{length}-cut-at-{cap}"
+            yield _script(name, Rule.FLAG_ILL_FORMED, *lines, export(max_sample_tokens=cap))
+
+
+def boundaries(capabilities: Capabilities) -> Iterator[Script]:
+    for cap in range(1, len(FORKED.tokens) + 2):
+        calls = [exchange.line() for exchange in THREE_SAMPLES]
+        yield _script(f"cut/at-{cap}", Rule.CUT_TRUNCATES, *calls, export(max_sample_tokens=cap, reward=2.0))
+    settings: dict[str, Line] = {"omitted": {}, "null": {"fork_threshold_tokens": None}}
+    settings |= {str(given): {"fork_threshold_tokens": given} for given in (1, 2, 100, 2500)}
+    if "threshold" not in capabilities.supports:
+        settings = {"fixed": {"fork_threshold_tokens": capabilities.fixed_threshold or None}}
+    for name, setting in settings.items():
+        limit = setting.get("fork_threshold_tokens") or DEFAULT_THRESHOLD
+        for before, after in ((limit - 1, limit), (limit, limit - 1), (limit + 1, limit + 1), (limit - 1, limit - 1)):
+            first = answered(clients.opening(0), 0, before)
+            for behaviour in (clients.drifts, clients.rewrites):
+                lines = [reset(**setting), first.line(), answered(behaviour(first, 0), 1, after).line(), export()]
+                rules = () if setting.get("fork_threshold_tokens") else (Rule.THRESHOLD_DEFAULT,)
+                yield Script(f"threshold/{name}-{behaviour.__name__}-{before}-{after}", rules, lines)
+
+
+def _with(exchange: Exchange, **turn: object) -> Line:
+    line = exchange.line()
+    return line | {"turn": line["turn"] | turn}
+
+
+def _script(name: str, rule: str, *lines: Line) -> Script:
+    return Script(name, (rule,), [reset(), *lines])

@@ -1,0 +1,58 @@
+"""Comparing what a trace expects with the reference's answers, or with an implementation's."""
+
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from attrs import define, evolve
+
+from trajspec_conformance.cases.script import reset
+from trajspec_conformance.check.fitting import Fitter
+from trajspec_conformance.check.trial import execute
+from trajspec_conformance.judges.exact import ExactJudge
+from trajspec_conformance.judges.finding import Finding
+from trajspec_conformance.trace.codec import Decoder, Entry
+from trajspec_conformance.trace.operations import GetTrajectory, Reset
+from trajspec_conformance.trace.reader import read_trace
+from trajspec_conformance.wire.implementation import Implementation
+
+
+@define
+class Replay:
+    warn: Callable[[str], None]
+    implementation: Implementation | None = None
+    judged: int = 0  # Answers that could have been wrong.
+    skipped: int = 0  # Lines that the implementation cannot take, or that follow one.
+
+    def findings(self, path: Path) -> Iterator[tuple[int, list[Finding]]]:
+        """What is wrong at each line number."""
+        entries = read_trace(path, self.warn)
+        judged = self._against(self.implementation, entries) if self.implementation else self._recorded(entries)
+        return ((number, findings) for number, findings in judged if findings)
+
+    def _recorded(self, entries: Iterator[tuple[int, Entry]]) -> Iterator[tuple[int, list[Finding]]]:
+        judge = ExactJudge(None)
+        for number, entry in entries:
+            self.judged += entry.claim is not None
+            yield number, judge.judge(entry.operation, entry.claim)
+
+    def _against(
+        self, implementation: Implementation, entries: Iterator[tuple[int, Entry]]
+    ) -> Iterator[tuple[int, list[Finding]]]:
+        declared = implementation.capabilities
+        judge, fitter = ExactJudge(declared.supports, claims_only=True), Fitter(declared, "exact")
+        in_step: dict[int, bool] = {}  # Whether each instance has had every line since its reset.
+        for number, read in entries:
+            instance = read.operation.manager
+            implied = [] if instance in in_step or isinstance(read.operation, Reset) else [reset(manager=instance)]
+            for entry in (*map(Decoder().decode, implied), read):
+                fitter.altered = False
+                line = fitter.fit(entry.line)
+                in_step[instance] = not fitter.altered and (isinstance(entry.operation, Reset) or in_step[instance])
+                if line is None or not in_step[instance]:
+                    self.skipped += 1
+                    continue
+                answer, findings = execute(implementation, evolve(entry, line=line), judge)
+                self.judged += entry.claim is not None or isinstance(entry.operation, GetTrajectory) or bool(findings)
+                yield number, findings
+                if answer.lost:
+                    return

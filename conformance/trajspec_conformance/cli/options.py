@@ -1,0 +1,33 @@
+"""What several subcommands share: options, and the progress line."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+IMPL_HELP = "A built-in name (reference, slime, agentcore, ...) or module:attribute."
+
+Traces = Annotated[list[Path], Argument(metavar="TRACE...", help="Files or folders; - is standard input.")]
+Source = Annotated[Path | None, Option(metavar="DIR", help="A checkout to import the implementation from.")]
+Module = Annotated[str | None, Option(metavar="NAME", help="The package or module of a fork that renamed slime's.")]
+Command = Annotated[str | None, Option(metavar="'PROGRAM ARGS'", help="A program that speaks the stdio protocol.")]
+TimeLimit = Annotated[float, Option(metavar="SECONDS", min=0.01, help="The longest that one call may take.")]
+JsonFile = Annotated[Path | None, Option("--json", metavar="FILE", help="Also write the report as JSON.")]
+
+
+@contextmanager
+def progress_line() -> Iterator[Callable[[str], None]]:
+    """Yields a function that says what is being worked on. Only a terminal shows it."""
+    if not sys.stderr.isatty():
+        yield lambda _: None
+        return
+    from rich.console import Console
+    from rich.text import Text
+
+    from trajspec_conformance.render.text import printable
+
+    with Console(stderr=True).status("") as status:
+        yield lambda work: status.update(Text(printable(work)))

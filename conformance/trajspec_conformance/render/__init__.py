@@ -1,0 +1,1 @@
+"""Renderers: a report as a person or a CI system reads it."""

@@ -1,0 +1,50 @@
+"""A check's report in the terminal."""
+
+from collections.abc import Iterator
+from textwrap import indent
+
+from rich.console import Console
+from rich.text import Text
+
+from trajspec_conformance.check.report import Report
+from trajspec_conformance.render.text import counted, printable
+from trajspec_conformance.render.witness import describe
+
+STYLES = {"FAIL": "bold red", "PASS": "bold green"}
+
+
+def say(label: str, headline: str, details: str = "", *, stderr: bool = False) -> None:
+    """Nothing here is read as markup, and nothing is wrapped: a command must stay one line."""
+    text = Text.assemble((label, STYLES.get(label, "bold yellow")), " ", (printable(headline), "bold"))
+    body = f"\n{indent(printable(details), '  ')}\n" if details else ""
+    Console(stderr=stderr, soft_wrap=True).print(text + Text(body))
+
+
+def show_report(report: Report) -> None:
+    for shown in report.known_deviations:
+        say("KNOWN DEVIATION", shown.finding.rule, describe(shown, with_tree=False))
+    for shown in report.waived:
+        say("WAIVED", shown.finding.rule, describe(shown, with_tree=False))
+    for shown in report.failures:
+        say("FAIL", f"{shown.finding.rule} ({shown.finding.kind})", describe(shown, with_tree=report.level == "exact"))
+    for name in report.fixed_deviations:
+        say("FIXED", f"{name} no longer shows; it need not be excused")
+    for note in report.implementation.notes:
+        say("NOTE", note)
+    if report.unsupported:
+        lacking = (name + (f": {', '.join(rules)}" if rules else "") for name, rules in report.unsupported.items())
+        say("UNSUPPORTED", "and so not checked", "\n".join(lacking))
+    name = f"{report.implementation.name} {report.implementation.version}".strip()
+    say("PASS" if report.ok else "FAIL", f"{name} at level {report.level}: {', '.join(_totals(report))}")
+
+
+def _totals(report: Report) -> Iterator[str]:
+    yield counted(len(report.failures), "failure")
+    if report.known_deviations:
+        yield counted(len(report.known_deviations), "known deviation")
+    if report.waived:
+        yield f"{len(report.waived)} waived"
+    yield counted(len(report.cases), "case")
+    yield counted(report.operations, "operation")
+    yield f"{len(report.exercised)} rules and laws exercised"
+    yield f"seed {report.seed}" + (" (stopped early)" if report.stopped_early else "")

@@ -1,0 +1,54 @@
+"""What an implementation says back. Any of it may be wrong, and what is unset was not claimed."""
+
+from typing import Literal
+
+from attrs import frozen
+from msgspec import UNSET, UnsetType
+
+from trajspec import Json, JsonObject, Tokens
+
+
+@frozen(kw_only=True)
+class Row:
+    """A sample as some implementation exported it."""
+
+    tokens: Tokens
+    loss_mask: tuple[int | float | bool, ...]
+    rollout_log_probs: tuple[float, ...] | UnsetType = UNSET
+    response_length: int | UnsetType = UNSET
+    index: "Json | UnsetType" = UNSET
+    group_index: "Json | UnsetType" = UNSET
+    rollout_id: "Json | UnsetType" = UNSET
+    prompt: "Json | UnsetType" = UNSET
+    label: "Json | UnsetType" = UNSET
+    reward: "Json | UnsetType" = UNSET
+    status: "Json | UnsetType" = UNSET
+    metadata: JsonObject | UnsetType | None = UNSET
+
+    @property
+    def response_start(self) -> int:
+        return len(self.tokens) - len(self.loss_mask)
+
+
+@frozen(kw_only=True)
+class TreeNode:
+    parent: int | None
+    role: Json
+    message: JsonObject | None
+    turn_index: int | None
+    metadata: JsonObject | UnsetType = UNSET
+
+
+@frozen(kw_only=True)
+class Answer:
+    """The answer to any operation, and the `expect` of its line."""
+
+    rejected: bool = False
+    samples: tuple[Row, ...] | None = None
+    served_prompts: tuple[Tokens, ...] | None = None
+    has_session: bool | None = None
+    turn_count: int | None = None
+    nodes: tuple[TreeNode, ...] | None = None
+    side_effects: tuple[str, ...] = ()
+    error: str | None = None
+    lost: Literal["crash", "hang"] | None = None

@@ -1,0 +1,166 @@
+"""An implementation as the suite sees it: something that declares capabilities and answers lines."""
+
+import json
+import shlex
+import sys
+from abc import ABC, abstractmethod
+from pathlib import Path
+from typing import Self
+
+from attrs import frozen
+
+from trajspec_conformance.adapters.protocol import Adapter, Capabilities
+from trajspec_conformance.errors import CannotJudge
+from trajspec_conformance.trace import VERSION, Line
+from trajspec_conformance.trace.codec import Malformed, convert
+from trajspec_conformance.trace.extends import EarlierCalls
+from trajspec_conformance.wire.host import Host
+from trajspec_conformance.wire.process import LineProcess, ProcessLost
+
+DEFAULT_TIME_LIMIT = 10.0
+HELLO: Line = {"op": "hello", "version": VERSION}
+SMOKE_TURN: Line = {
+    "op": "record_turn",
+    "sid": "smoke",
+    "prompt_messages": [{"role": "user", "content": "hello"}],
+    "response_message": {"role": "assistant", "content": "hi"},
+    "turn": {"prompt_ids": [1, 2], "output_ids": [3], "finish_reason": "stop", "output_log_probs": [-0.5]},
+}
+SMOKE_EXPORT: Line = {"op": "get_trajectory", "sid": "smoke", "base_sample": {"index": 0}}
+
+
+@frozen(kw_only=True)
+class Hello:
+    """The answer to `hello`."""
+
+    version: int
+    capabilities: Capabilities
+    worker: bool = False  # Set by trajspec's own worker, whose side of the protocol needs no smoke test.
+
+
+class Implementation(ABC):
+    capabilities: Capabilities
+    replay_options: tuple[str, ...] = ()
+
+    @abstractmethod
+    def ask(self, line: Line) -> Line: ...
+
+    def close(self) -> None:  # noqa: B027 - only a process has anything to close
+        """Let go of everything. The next question starts afresh."""
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+class InProcess(Implementation):
+    """For the debugger. Nothing here limits time or memory."""
+
+    def __init__(self, adapter: Adapter) -> None:
+        self._host = Host(adapter)
+        self.capabilities = convert(self.ask(HELLO), Hello).capabilities
+
+    def ask(self, line: Line) -> Line:
+        return _parse(self._host.answer(_encode(line)))
+
+
+class Program(Implementation):
+    """One long-lived process, started again after a crash or a hang."""
+
+    def __init__(self, command: list[str], time_limit: float, start_limit: float, options: tuple[str, ...]) -> None:
+        self._command, self._time_limit, self._start_limit = command, time_limit, start_limit
+        self._process: LineProcess | None = None
+        self._earlier = EarlierCalls()
+        self.replay_options = options
+        self._start()
+
+    def ask(self, line: Line) -> Line:
+        process = self._process or self._start()
+        plain = line if "extends" in self.capabilities.supports else self._earlier.expand(line)
+        try:
+            return _parse(process.exchange(_encode(plain), self._time_limit))
+        except (ProcessLost, Malformed) as error:
+            answer = {"error": f"{error}{_stderr_of(process)}", "lost": getattr(error, "how", "crash")}
+            self.close()
+            return answer
+
+    def close(self) -> None:
+        if self._process:
+            self._process.close()
+        self._process = None
+
+    def _start(self) -> LineProcess:
+        process = self._process = LineProcess(self._command)
+        line, text = HELLO, b""
+        try:
+            greeting = _parse(text := process.exchange(_encode(HELLO), self._start_limit))
+            if greeting.get("version") != VERSION:
+                raise Malformed(f"version: expected {VERSION}, got {greeting.get('version')!r:.20}")
+            hello = convert(greeting, Hello)
+            for line in () if hello.worker else ({"op": "reset", "version": VERSION}, SMOKE_TURN, SMOKE_EXPORT):
+                text = b""
+                _check_form(line, _parse(text := process.exchange(_encode(line), self._time_limit)))
+        except (ProcessLost, Malformed) as error:
+            received = f"\nreceived: {text[:300].decode(errors='replace')}" if text else ""
+            details = f"\nsent: {_encode(line).decode()}{received}{_stderr_of(process)}"
+            self.close()
+            raise CannotJudge(f"the program does not speak the protocol: {error}{details}") from None
+        except BaseException:
+            self.close()
+            raise
+        self.capabilities = hello.capabilities
+        return process
+
+
+def start(
+    name: str | None = None,
+    *,
+    command: str | None = None,
+    source: Path | None = None,
+    module: str | None = None,
+    time_limit: float = DEFAULT_TIME_LIMIT,
+) -> Program:
+    """Start a Python adapter in the worker, or a program of its own."""
+    if name is not None and command is None:
+        # -P: a file in the current folder must not shadow a module that the worker needs.
+        worker = [sys.executable, "-P", "-m", "trajspec_conformance.wire.worker", name, str(source or ""), module or ""]
+        options = ("--impl", name, *(("--source", str(source)) if source else ()))
+        return Program(worker, time_limit, max(time_limit, 120), (*options, *(("--module", module) if module else ())))
+    if name is not None or command is None or source or module:
+        raise CannotJudge("name an implementation or give --command; --source and --module go with a name")
+    try:
+        program, *arguments = shlex.split(command)
+    except ValueError:
+        raise CannotJudge(f"--command {command!r} is empty or has an open quote") from None
+    return Program([program, *arguments], time_limit, 3 * time_limit, ("--command", command))
+
+
+def _encode(line: Line) -> bytes:
+    return json.dumps({key: value for key, value in line.items() if key != "expect"}, separators=(",", ":")).encode()
+
+
+def _parse(text: bytes | str) -> Line:
+    try:
+        answer = json.loads(text)
+    except (ValueError, RecursionError):
+        answer = None
+    if not isinstance(answer, dict):
+        raise Malformed(f"the answer is not a JSON object: {text[:80]!r}")
+    if "unusable" in answer:
+        raise CannotJudge(str(answer["unusable"]))
+    return answer
+
+
+def _check_form(line: Line, answer: Line) -> None:
+    """Only the form: whether the answer is right is for the judges."""
+    if line is SMOKE_EXPORT and "error" not in answer:
+        samples, needed = answer.get("samples"), {"tokens", "loss_mask", "rollout_log_probs"}
+        if not isinstance(samples, list) or not all(isinstance(row, dict) and needed <= row.keys() for row in samples):
+            raise Malformed(f"samples: expected a list of objects, each with {', '.join(sorted(needed))}")
+
+
+def _stderr_of(process: LineProcess) -> str:
+    tail = process.stderr_tail()
+    return f"\nthe end of its stderr:\n{tail}" if tail else ""

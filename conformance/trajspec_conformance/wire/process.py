@@ -1,0 +1,95 @@
+"""A child process that answers a line with a line, within a limit of time and of memory."""
+
+import os
+import select
+import signal
+import subprocess
+import tempfile
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import IO, Literal, cast
+
+from trajspec_conformance.errors import CannotJudge
+
+MAX_MEMORY_BYTES = 4 * 2**30
+MAX_ANSWER_BYTES = 256 * 2**20
+POLL_SECONDS = 0.1
+STDERR_TAIL_BYTES = 1500
+
+
+class ProcessLost(Exception):
+    def __init__(self, how: Literal["crash", "hang"], message: str) -> None:
+        super().__init__(message)
+        self.how = how
+
+
+class LineProcess:
+    def __init__(self, command: Sequence[str]) -> None:
+        self._stderr = tempfile.TemporaryFile()  # noqa: SIM115 - lives as long as the process
+        try:
+            self._child = subprocess.Popen(
+                command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=self._stderr, start_new_session=True
+            )
+        except OSError as error:
+            self._stderr.close()
+            raise CannotJudge(f"cannot start {command[0]}: {error.strerror}") from None
+        self._pipes = cast("tuple[IO[bytes], IO[bytes]]", (self._child.stdin, self._child.stdout))
+        self._input, self._output = (pipe.fileno() for pipe in self._pipes)
+        os.set_blocking(self._input, False)
+        self._received = bytearray()
+
+    def exchange(self, request: bytes, time_limit: float) -> bytes:
+        started = checked = time.monotonic()
+        unsent = memoryview(request + b"\n")
+        answered = b"\n" in self._received
+        while unsent or not answered:
+            readable, writable, _ = select.select([self._output], [self._input] if unsent else [], [], POLL_SECONDS)
+            if writable:
+                try:
+                    unsent = unsent[os.write(self._input, unsent) :]
+                except BrokenPipeError:
+                    unsent = unsent[:0]  # What it said before it went is still to be read.
+            if readable:
+                chunk = os.read(self._output, 2**16)
+                if not chunk and not answered:
+                    raise ProcessLost("crash", self._how_it_ended())
+                self._received += chunk
+                answered = answered or b"\n" in chunk
+            if (now := time.monotonic()) - started > time_limit:
+                raise ProcessLost("hang", f"no answer within {time_limit:g} s")
+            if len(self._received) > MAX_ANSWER_BYTES:
+                raise ProcessLost("hang", f"an answer of more than {MAX_ANSWER_BYTES >> 20} MiB")
+            if now - checked > POLL_SECONDS:
+                checked = now
+                self._check_memory()
+        answer, _, self._received = self._received.partition(b"\n")
+        return bytes(answer)
+
+    def stderr_tail(self) -> str:
+        size = os.fstat(self._stderr.fileno()).st_size
+        tail = os.pread(self._stderr.fileno(), STDERR_TAIL_BYTES, max(size - STDERR_TAIL_BYTES, 0))
+        return tail.decode(errors="replace").strip()
+
+    def close(self) -> None:
+        """End the process, and everything that it started."""
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(self._child.pid, signal.SIGKILL)
+        self._child.wait()
+        for stream in (*self._pipes, self._stderr):
+            stream.close()
+
+    def _how_it_ended(self) -> str:
+        try:
+            status = self._child.wait(timeout=1)
+        except subprocess.TimeoutExpired:
+            return "the process closed its output"
+        return f"the process ended with status {status}" if status >= 0 else f"the process died of signal {-status}"
+
+    def _check_memory(self) -> None:
+        import psutil
+
+        with suppress(psutil.Error):
+            child = psutil.Process(self._child.pid)
+            if sum(one.memory_info().rss for one in (child, *child.children(recursive=True))) > MAX_MEMORY_BYTES:
+                raise ProcessLost("hang", f"more than {MAX_MEMORY_BYTES >> 30} GiB of memory in use, and no answer")
