@@ -7,6 +7,7 @@ from attrs import define, field
 
 from trajspec_conformance.adapters.protocol import Capabilities, Level
 from trajspec_conformance.judges.finding import Finding
+from trajspec_conformance.profile import Profile
 from trajspec_conformance.trace import Line
 
 
@@ -44,6 +45,7 @@ class Report:
     cases: list[CaseResult] = field(factory=list)
     operations: int = 0
     stopped_early: bool = False
+    profile: Profile | None = None
 
     @property
     def ok(self) -> bool:

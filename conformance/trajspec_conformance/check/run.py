@@ -9,16 +9,21 @@ from itertools import count
 from trajspec_conformance.adapters.protocol import Level
 from trajspec_conformance.cases.script import Script
 from trajspec_conformance.check.causes import Causes
+from trajspec_conformance.check.manager_suite import ManagerSuite
 from trajspec_conformance.check.report import CaseResult, Report, Witnessed
 from trajspec_conformance.check.suite import suite_for
-from trajspec_conformance.check.trial import Trial
+from trajspec_conformance.check.trial import Trial, without_claim
 from trajspec_conformance.check.waivers import Waiver
 from trajspec_conformance.errors import CannotJudge
 from trajspec_conformance.judges.finding import Finding, Kind
+from trajspec_conformance.profile import measure_profile
 from trajspec_conformance.spec_text import rule_texts
+from trajspec_conformance.trace import Line
+from trajspec_conformance.trace.answers import Answer
 from trajspec_conformance.wire.implementation import Implementation
 
 SEARCH = Script("stateful-search", (), ())
+PROFILE = Script("profile", (), ())
 MAX_HANGS = 2
 MAX_CRASHES = 10
 """A hang costs the time limit and a dead process a restart, so a run ends after a few."""
@@ -63,6 +68,8 @@ class Checker:
                 break
             progress(f"{SEARCH.name}, round {number + 1}")
             self.search(number)
+        if not self.stopped and isinstance(self.suite, ManagerSuite):
+            self._profile()
         self.report.stopped_early = self.stopped
         if not self.stopped:
             self.report.failures += self.bad_waivers()
@@ -111,6 +118,17 @@ class Checker:
                 break
         if trial.findings:
             result.outcome = "failed" if result.failures else "excused"
+
+    def _profile(self) -> None:
+        """Its sessions are judged like any others, so the profile cannot show a fault that the verdict misses."""
+        result = CaseResult(PROFILE.name, [], "passed")
+
+        def answers_to(lines: Sequence[Line]) -> list[Answer]:
+            with self._trial(PROFILE, result) as trial:
+                return list(trial.play(map(without_claim, lines)).answers)
+
+        self.report.profile = measure_profile(answers_to, self.report.implementation.supports)
+        self.report.cases.append(result)
 
     def _sum_up(self) -> None:
         report = self.report

@@ -7,6 +7,8 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from xml.etree import ElementTree
 
+from attrs import asdict
+
 from trajspec_conformance.check.report import CaseResult, Report, Witnessed
 from trajspec_conformance.errors import CannotJudge
 from trajspec_conformance.render.text import printable
@@ -53,6 +55,7 @@ def as_json(report: Report) -> str:
         "waived": [_witnessed(one) | {"reason": one.reason} for one in report.waived],
         "unsupported": [{"capability": name, "rules": rules} for name, rules in report.unsupported.items()],
         "exercised": dict(sorted(report.exercised.items())),
+        "profile": report.profile and asdict(report.profile),
     }
     return json.dumps(document) + "\n"
 

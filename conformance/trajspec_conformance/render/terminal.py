@@ -7,6 +7,7 @@ from rich.console import Console
 from rich.text import Text
 
 from trajspec_conformance.check.report import Report
+from trajspec_conformance.profile import Profile
 from trajspec_conformance.render.text import counted, printable
 from trajspec_conformance.render.witness import describe
 
@@ -21,6 +22,8 @@ def say(label: str, headline: str, details: str = "", *, stderr: bool = False) -
 
 
 def show_report(report: Report) -> None:
+    if report.profile:
+        say("PROFILE", "measured on made-up sessions", "\n".join(_profile(report.profile)))
     for shown in report.known_deviations:
         say("KNOWN DEVIATION", shown.finding.rule, describe(shown, with_tree=False))
     for shown in report.waived:
@@ -36,6 +39,14 @@ def show_report(report: Report) -> None:
         say("UNSUPPORTED", "and so not checked", "\n".join(lacking))
     name = f"{report.implementation.name} {report.implementation.version}".strip()
     say("PASS" if report.ok else "FAIL", f"{name} at level {report.level}: {', '.join(_totals(report))}")
+
+
+def _profile(profile: Profile) -> Iterator[str]:
+    yield from (f"{name + ':':<11}{outcome}" for name, outcome in profile.behaviours.items())
+    if profile.trained_share is not None:
+        yield f"trains {profile.trained_share:.1%} of the tokens sampled"
+    if profile.exported_per_trained is not None:
+        yield f"exports {profile.exported_per_trained:.2f} tokens for each that it trains"
 
 
 def _totals(report: Report) -> Iterator[str]:
