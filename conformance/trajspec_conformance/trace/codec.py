@@ -1,6 +1,7 @@
 """Between plain JSON and the typed operations and answers."""
 
 import re
+from collections.abc import Iterable
 from typing import Any, TypeVar
 
 import msgspec
@@ -13,6 +14,9 @@ from trajspec_conformance.trace.extends import EarlierCalls
 from trajspec_conformance.trace.operations import OPERATIONS, Operation, RecordTurn
 
 Value = TypeVar("Value")
+
+MAX_NESTING = 100
+"""Levels of one message, or of any other free-form value. Comparing or hashing one recurses on them."""
 
 
 class Malformed(ValueError):
@@ -35,19 +39,13 @@ class Decoder:
         self._earlier = EarlierCalls()
 
     def decode(self, line: object) -> Entry:
-        if not isinstance(line, dict):
-            raise Malformed(f"expected a JSON object, got {type(line).__name__}")
-        name = line.get("op")
-        if not isinstance(name, str) or name not in OPERATIONS:
-            raise Malformed(f"op: expected one of {', '.join(OPERATIONS)}, got {name!r:.60}")
-        if name == "reset" and line.get("version", VERSION) != VERSION:
-            raise Malformed(f"version: is {line['version']!r:.20}, but this trajspec reads version {VERSION}")
-        operation = convert(line, OPERATIONS[name])
-        claim = None if line.get("expect") is None else convert(line["expect"], Answer, "expect")
-        self._earlier.follow(line)
-        if isinstance(operation, RecordTurn):
-            operation = self._complete(line, operation)
-        return Entry(line, operation, claim)
+        return self.resolve(validate(line))
+
+    def resolve(self, entry: Entry) -> Entry:
+        self._earlier.follow(entry.line)
+        if isinstance(entry.operation, RecordTurn):
+            return Entry(entry.line, self._complete(entry.line, entry.operation), entry.claim)
+        return entry
 
     def _complete(self, line: Line, call: RecordTurn) -> RecordTurn:
         try:
@@ -59,6 +57,20 @@ class Decoder:
         if call.extends is None:
             return call
         return evolve(call, prompt_messages=history, turn=evolve(call.turn, prompt_ids=prompt), extends=None)
+
+
+def validate(line: object) -> Entry:
+    """One line by itself, and so with its `extends` still to be resolved."""
+    if not isinstance(line, dict):
+        raise Malformed(f"expected a JSON object, got {type(line).__name__}")
+    name = line.get("op")
+    if not isinstance(name, str) or name not in OPERATIONS:
+        raise Malformed(f"op: expected one of {', '.join(OPERATIONS)}, got {name!r:.60}")
+    if name == "reset" and line.get("version", VERSION) != VERSION:
+        raise Malformed(f"version: is {line['version']!r:.20}, but this trajspec reads version {VERSION}")
+    operation = convert(line, OPERATIONS[name])
+    claim = None if line.get("expect") is None else convert(line["expect"], Answer, "expect")
+    return Entry(line, operation, claim)
 
 
 def convert(plain: object, kind: type[Value], name: str = "") -> Value:
@@ -78,7 +90,16 @@ def _model_value(kind: type, plain: Any) -> object:
         except (OverflowError, msgspec.ValidationError) as error:
             detail = "an id is negative or too large" if isinstance(error, OverflowError) else str(error)
             raise ValueError(f"expected token ids: {detail.replace(' - at `$', ' at `')}") from None
+    _limit_nesting([plain], MAX_NESTING)
     return freeze_object(plain) if kind is JsonObject else freeze(plain)
+
+
+def _limit_nesting(values: Iterable[object], levels: int) -> None:
+    for value in values:
+        if isinstance(value, (dict, list)):
+            if not levels:
+                raise ValueError(f"is nested more than {MAX_NESTING} levels deep")
+            _limit_nesting(value.values() if isinstance(value, dict) else value, levels - 1)
 
 
 def to_plain(value: object) -> Any:
