@@ -29,7 +29,7 @@ class Capabilities:
     name: str
     version: str = ""
     level: Level = "exact"
-    supports: frozenset[str] = field(default=EVERYTHING, converter=_names)
+    supports: frozenset[str] = field(factory=lambda: EVERYTHING, converter=_names)
     fixed_threshold: int | None = None  # The threshold that it behaves as, if it does not support one.
     known_deviations: frozenset[str] = field(default=frozenset(), converter=_names)
     notes: tuple[str, ...] = ()
