@@ -16,8 +16,8 @@ class FrozenMap(Mapping[str, Value]):
 
     __slots__ = ("_items",)
 
-    def __init__(self, items: Mapping[str, Value] | None = None) -> None:
-        self._items = dict(items or {})
+    def __init__(self, items: Mapping[str, Value]) -> None:
+        self._items = dict(items)
 
     def __getitem__(self, key: str) -> Value:
         return self._items[key]
@@ -39,9 +39,16 @@ class FrozenMap(Mapping[str, Value]):
 
 
 class JsonObject(FrozenMap[Json]):
-    """A message, or metadata."""
+    """A message, or metadata. It copies its values to any depth."""
 
     __slots__ = ()
+
+    def __init__(self, items: object = FrozenMap({})) -> None:
+        if not isinstance(items, Mapping):
+            raise TypeError(f"expected a JSON object, got {type(items).__name__}")
+        if not all(isinstance(key, str) for key in items):
+            raise TypeError("expected a JSON object, got a key that is not a string")
+        self._items = {key: freeze(item) for key, item in items.items()}
 
 
 def freeze(value: object) -> Json:
@@ -54,8 +61,4 @@ def freeze(value: object) -> Json:
 
 
 def freeze_object(value: object) -> JsonObject:
-    if type(value) is JsonObject:
-        return value
-    if not isinstance(value, Mapping) or not all(isinstance(key, str) for key in value):
-        raise TypeError(f"expected a JSON object, got {type(value).__name__}")
-    return JsonObject({key: freeze(item) for key, item in value.items()})
+    return value if type(value) is JsonObject else JsonObject(value)

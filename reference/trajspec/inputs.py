@@ -36,7 +36,7 @@ def _naming_failures(_: type, fields: "list[Attribute[object]]") -> "list[Attrib
     def convert(name: str, converter: object, value: object) -> object:
         try:
             return cast("Callable[[object], object]", converter)(value)
-        except (TypeError, OverflowError) as error:
+        except (TypeError, OverflowError, RecursionError) as error:
             raise InvalidInput(name, str(error)) from None
 
     return [one.evolve(converter=one.converter and partial(convert, one.name, one.converter)) for one in fields]

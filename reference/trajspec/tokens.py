@@ -13,6 +13,8 @@ class Tokens:
     __slots__ = ("_packed",)
 
     def __init__(self, packed: bytes = b"") -> None:
+        if type(packed) is not bytes:
+            raise TypeError("Tokens takes packed bytes; use Tokens.of(ids)")
         self._packed = packed
 
     @classmethod
@@ -25,7 +27,7 @@ class Tokens:
     def __add__(self, other: "Tokens") -> "Tokens":
         return Tokens(self._packed + other._packed)
 
-    def __getitem__(self, span: slice) -> "Tokens":
+    def __getitem__(self, span: "slice[int | None, int | None, None]") -> "Tokens":
         if not isinstance(span, slice) or span.step is not None:
             raise TypeError("Tokens takes a slice without a step; use list(tokens) for anything else")
         start, stop, _ = span.indices(len(self))
