@@ -1,6 +1,8 @@
 """Comparing what a trace expects with the reference's answers, or with an implementation's."""
 
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
+from itertools import chain
 from pathlib import Path
 
 from attrs import define, evolve
@@ -10,8 +12,10 @@ from trajspec_conformance.check.fitting import Fitter
 from trajspec_conformance.check.trial import execute
 from trajspec_conformance.judges.exact import ExactJudge
 from trajspec_conformance.judges.finding import Finding
+from trajspec_conformance.judges.logprobs import non_finite
+from trajspec_conformance.judges.safety import accepted
 from trajspec_conformance.trace.codec import Decoder, Entry
-from trajspec_conformance.trace.operations import GetTrajectory, Reset
+from trajspec_conformance.trace.operations import DropSession, GetTrajectory, RecordTurn, Reset
 from trajspec_conformance.trace.reader import read_trace
 from trajspec_conformance.wire.implementation import Implementation
 
@@ -25,9 +29,10 @@ class Replay:
 
     def findings(self, path: Path) -> Iterator[tuple[int, list[Finding]]]:
         """What is wrong at each line number."""
-        entries = read_trace(path, self.warn)
+        in_data: list[tuple[int, list[Finding]]] = []
+        entries = _watching_logprobs(read_trace(path, self.warn), in_data)
         judged = self._against(self.implementation, entries) if self.implementation else self._recorded(entries)
-        return ((number, findings) for number, findings in judged if findings)
+        return ((number, findings) for number, findings in chain(judged, in_data) if findings)
 
     def _recorded(self, entries: Iterator[tuple[int, Entry]]) -> Iterator[tuple[int, list[Finding]]]:
         judge = ExactJudge(None)
@@ -56,3 +61,21 @@ class Replay:
                 yield number, findings
                 if answer.lost:
                     return
+
+
+def _watching_logprobs(
+    entries: Iterator[tuple[int, Entry]], found: list[tuple[int, list[Finding]]]
+) -> Iterator[tuple[int, Entry]]:
+    turns: defaultdict[int, Counter[str]] = defaultdict(Counter)
+    for number, entry in entries:
+        operation = entry.operation
+        if isinstance(operation, Reset):
+            turns.pop(operation.manager, None)
+        elif isinstance(operation, (GetTrajectory, DropSession)):
+            del turns[operation.manager][operation.sid]
+        elif isinstance(operation, RecordTurn) and accepted(operation, entry.claim):
+            turns[operation.manager][operation.sid] += 1
+            turn = f"turn {turns[operation.manager][operation.sid]}"
+            if findings := non_finite(operation.turn.output_log_probs, operation.sid, turn):
+                found.append((number, findings))
+        yield number, entry

@@ -9,7 +9,7 @@ from attrs import field, frozen
 from trajspec_conformance.trace.answers import Answer, Row
 from trajspec_conformance.trace.operations import Operation
 
-Kind = Literal["mismatch", "law", "deviation", "crash", "hang", "waiver", "unreached"]
+Kind = Literal["mismatch", "law", "deviation", "crash", "hang", "waiver", "unreached", "data"]
 
 _BRIEF = reprlib.Repr()
 _BRIEF.maxstring = _BRIEF.maxother = 120

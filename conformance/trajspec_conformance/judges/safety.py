@@ -43,8 +43,7 @@ class SafetyJudge:
             return findings + _failure(said)
         sessions = self._calls.setdefault(operation.manager, {})
         if isinstance(operation, RecordTurn):
-            # A recording that says nothing of a bad turn does not claim that it was accepted.
-            if operation.prompt_messages and not said.rejected and (answer or operation.valid):
+            if accepted(operation, answer):
                 sessions.setdefault(operation.sid, []).append(operation)
             return findings + (_failure(said) if operation.valid or said.lost else [])
         if said.error is not None:
@@ -84,6 +83,11 @@ class SafetyJudge:
         if self._exports.setdefault(question, exported) == exported:
             return []
         return [Finding("isolated", "law", "the same calls gave another export when nothing else went on")]
+
+
+def accepted(call: RecordTurn, answer: Answer | None) -> bool:
+    """A recording that says nothing of a bad turn does not claim that it was accepted."""
+    return call.valid if answer is None else bool(call.prompt_messages) and not answer.rejected
 
 
 def _failure(answer: Answer) -> list[Finding]:
