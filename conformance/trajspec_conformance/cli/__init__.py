@@ -5,6 +5,7 @@ import sys
 
 import typer
 
+from trajspec_conformance.cli.audit import audit
 from trajspec_conformance.cli.check import check
 from trajspec_conformance.cli.replay import replay
 from trajspec_conformance.cli.serve import serve
@@ -18,7 +19,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (check, replay, spec, serve):
+for command in (check, replay, audit, spec, serve):
     app.command()(command)
 
 

@@ -18,10 +18,11 @@ from trajspec_conformance.trace import Line
 DEFAULT_SAVE_FOLDER = Path(".trajspec")
 
 
-def write(path: Path, text: str) -> None:
+def write(path: Path, text: str | Iterable[str]) -> None:
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(text, encoding="utf-8")
+        with path.open("w", encoding="utf-8") as file:
+            file.writelines([text] if isinstance(text, str) else text)
     except OSError as error:
         raise CannotJudge(f"cannot write {path}: {error.strerror}") from None
 

@@ -63,7 +63,7 @@ def read_unresolved(path: Path, warn: Warn, expansion: Expansion) -> Iterator[Nu
     lines = _lines(path, warn)
     for number, text in lines:
         try:
-            entry = validate(_parse(text))
+            entry = validate(parse(text))
             expansion.count(entry.operation)
         except Malformed as error:
             raise CannotJudge(f"{path}:{number}: {error}") from None
@@ -78,7 +78,7 @@ def read_unresolved(path: Path, warn: Warn, expansion: Expansion) -> Iterator[Nu
             yield number, entry
 
 
-def _parse(text: bytes) -> object:
+def parse(text: bytes) -> object:
     """msgspec reads numbers several times as fast, but refuses the NaN and lone surrogates that `json` writes."""
     try:
         return msgspec.json.decode(text)
