@@ -12,7 +12,7 @@ from trajspec_conformance.cases.script import Script, ask, export, message, rese
 from trajspec_conformance.trace import Line
 
 TOKEN_IDS = [0, 1, 2, 255, 256, 32_768, 65_535, 65_536, 128_009, 151_643, 151_645, 2**24 + 1, 2**31 - 1]
-LOGPROBS = [0.0, -1.0000001192092896, -0.12345679104328156, -1e-30, -0.1, -87.33654, -1e30, 2.0**-20, -9999.0, 0.0]
+LOGPROBS = [0.0, -1.0000001192092896, -0.12345679104328156, -1e-30, -0.1, -87.33654, -1e30, -9999.0, 0.0]
 REWARDS = [0, 1, -1.0, 0.1, 1 / 3, -2.75, 1e-12, 1000.5, 1e30]
 IDS: list[object] = [0, 5, None, "r-1", "", 2**40]
 LABELS = ["", " x ", 0, False, None, [], {"answer": [1, None]}, [message("user", "é")], "long " * 2000]
@@ -50,7 +50,7 @@ def awkward_values() -> Iterator[Script]:
         first = Exchange(FIRST.history, [2**24], FIRST.reply, [7])
         second = Exchange(SECOND.history, [2**24 + step, 7, 8], SECOND.reply, [9])
         yield _script(f"token-id/off-by-{step}", Rule.DRIFT_EARLY, first.line(), second.line(), export())
-    for number, logprobs in enumerate([LOGPROBS, [0.0, 0.0], [-0.5, -0.5, -0.5]]):
+    for number, logprobs in enumerate([LOGPROBS, [0.0, 0.0], [-0.5, -0.5, -0.5], [-0.5, 2.0**-20]]):
         line = _with(answered(clients.opening(0), 0, len(logprobs)), output_log_probs=logprobs)
         yield _script(f"logprobs/{number}", Rule.EXPORT_LOGPROBS, line, export())
     for count in (1, 3, 4, 5):  # Among them the prompt's length, and the whole sequence's.

@@ -60,7 +60,8 @@ class Fitter:
         kinds = {
             "intake": logprobs not in (0, output),
             "empty_turns": not (output and turn["prompt_ids"]),
-            "missing_logprobs": output and not logprobs,
+            # A logprob above 0, or NaN, is no more usable than none, and an implementation may refuse it as such.
+            "missing_logprobs": output and not (logprobs and all(one <= 0 for one in turn["output_log_probs"])),
             "branches": history[: len(previous)] != previous,
             "odd_messages": not all(map(_is_plain, [*history, line["response_message"]]))
             or line["response_message"]["role"] != "assistant",
