@@ -35,7 +35,7 @@ def _exchange(number: int, call: Call) -> dict[str, Any]:
     choice = {
         "index": 0,
         "message": call["response_message"],
-        "finish_reason": call["finish_reason"],
+        "finish_reason": "stop",  # ART renders a reply cut by "length" anew, which takes the model's tokenizer.
         "prompt_token_ids": call["prompt_ids"],
         "token_ids": call["output_ids"],
         "logprobs": {"content": content},
