@@ -88,7 +88,7 @@ def _read_line(text: str, lines: list[Line], messages: dict[str, Line | None]) -
 def _turn(words: str, fields: Line, messages: dict[str, Line | None]) -> Line:
     (history, reply), (prompt, output) = (half.split("->") for half in words.split("|"))
     line = record([], _message(reply.strip(), messages), list(_tokens(prompt)), list(_tokens(output)))
-    line["prompt_messages"] = [_message(word, messages) for word in history.split()]
+    line["prompt_messages"] = [_message(one, messages) for word in history.split() for one in _repeated(word)]
     line["turn"] = _given(line["turn"] | _take(fields, "finish_reason", "output_log_probs", "ill_formed"))
     expect = _take(fields, "rejected")
     return line | fields | ({"expect": expect} if expect else {})
@@ -130,9 +130,13 @@ def _message(word: str, messages: dict[str, Line | None]) -> Line | None:
 
 def _tokens(words: str) -> Iterator[int]:
     for word in words.split():
-        first, _, last = word.partition("..")
-        token, _, times = first.partition("*")
-        yield from range(int(first), int(last) + 1) if last else [int(token)] * int(times or 1)
+        first, dots, last = word.partition("..")
+        yield from range(int(first), int(last) + 1) if dots else map(int, _repeated(word))
+
+
+def _repeated(word: str) -> list[str]:
+    one, star, times = word.partition("*")
+    return [one] * (int(times) if star else 1)
 
 
 def _take(fields: Line, *names: str) -> Line:
