@@ -28,6 +28,9 @@ class FrozenMap(Mapping[str, Value]):
     def __len__(self) -> int:
         return len(self._items)
 
+    def __or__(self, other: Mapping[str, Value]) -> dict[str, Value]:
+        return self._items | dict(other)
+
     def __eq__(self, other: object) -> bool:
         return self is other or self._items == getattr(other, "_items", other)
 

@@ -29,6 +29,6 @@ def record_turn(manager: Manager, sid: str, call: Call) -> Transition:
     leaf = Node(ASSISTANT, call.response_message, Generation(turn_index, call.turn), call.metadata or JsonObject())
     session, mount = merge_rewrite(session, descend(session, call.prompt_messages), limit)
     session, mounted = attach(session, mount, leaf)
-    sessions = {**manager.sessions, sid: evolve(session, turn_count=turn_index)}
+    sessions = manager.sessions | {sid: evolve(session, turn_count=turn_index)}
     rules = mount.rules | mounted | {Rule.INTAKE_REPLY_LEAF, Rule.INTAKE_TURN_INDEX, Rule.INTAKE_METADATA}
     return Transition(evolve(manager, sessions=sessions), rules)

@@ -108,8 +108,8 @@ def has_session(manager: Manager, sid: str) -> bool:
 
 
 def drop_session(manager: Manager, sid: str) -> Transition:
-    require("sid", sid, str)
-    others = {key: session for key, session in manager.sessions.items() if key != sid}
+    others = manager.sessions | {}
+    others.pop(require("sid", sid, str), None)
     return Transition(evolve(manager, sessions=others), frozenset({Rule.SESSION_DROP}))
 
 

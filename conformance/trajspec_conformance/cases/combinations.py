@@ -1,7 +1,8 @@
-"""Every short session over a small set of client behaviours."""
+"""Every short session over a small set of client behaviours, and a fixed sample of longer ones."""
 
 from collections.abc import Callable, Iterator
 from itertools import product
+from random import Random
 
 from trajspec_conformance.cases import clients
 from trajspec_conformance.cases.clients import Exchange, Request, answered
@@ -9,6 +10,7 @@ from trajspec_conformance.cases.script import Script, ask, export, reset
 from trajspec_conformance.trace import Line
 
 THRESHOLD = 3
+LONGER_SESSIONS = 60
 SHORT, LONG = THRESHOLD - 1, THRESHOLD
 MOVES: dict[str, tuple[Callable[[Exchange, int], Request], int, int]] = {
     "continue": (clients.continues, 0, SHORT),
@@ -34,6 +36,21 @@ def short_sessions() -> Iterator[Script]:
         yield _script(
             f"three-turns/{one}+{other}-from-{parent}", first, second, _move(other, (first, second)[parent - 1], 2)
         )
+
+
+def longer_sessions() -> Iterator[Script]:
+    """Dense in the rules' interactions: no export cuts a session short, and flags and cuts fall anywhere."""
+    for number in range(LONGER_SESSIONS):
+        choose = Random(number).choice
+        exchanges = [answered(clients.opening(0), 0, SHORT)]
+        for _ in range(4 + number % 9):
+            parent = choose([*exchanges, *[exchanges[-1]] * len(exchanges)])
+            exchanges.append(_move(choose(["continue", "realign", *MOVES]), parent, choose(range(5))))
+        *lines, last = _script("", *exchanges).lines
+        for quirk in ({"ill_formed": True}, {"finish_reason": "length"}, {"output_log_probs": []}):
+            choose(lines[1:-1])["turn"].update(quirk)
+        cap = choose([0, choose(range(3, 15))])
+        yield Script(f"longer/{number}", (), [*lines, last | {"max_sample_tokens": cap}])
 
 
 def _move(name: str, earlier: Exchange, number: int) -> Exchange:

@@ -13,5 +13,6 @@ def probes(capabilities: Capabilities) -> Iterator[Script]:
     yield from values.boundaries(capabilities)
     yield from near_misses.message_pairs()
     yield from combinations.short_sessions()
+    yield from combinations.longer_sessions()
     yield from scale.block_boundaries()
     yield from scale.production_sizes()

@@ -14,6 +14,7 @@ from trajspec_conformance.judges.exact import ExactJudge
 from trajspec_conformance.judges.finding import Finding
 from trajspec_conformance.judges.logprobs import non_finite
 from trajspec_conformance.judges.safety import accepted
+from trajspec_conformance.trace.answers import Answer
 from trajspec_conformance.trace.codec import Decoder, Entry
 from trajspec_conformance.trace.operations import DropSession, GetTrajectory, RecordTurn, Reset
 from trajspec_conformance.trace.reader import read_trace
@@ -37,7 +38,7 @@ class Replay:
     def _recorded(self, entries: Iterator[tuple[int, Entry]]) -> Iterator[tuple[int, list[Finding]]]:
         judge = ExactJudge(None)
         for number, entry in entries:
-            self.judged += entry.claim is not None
+            self.judged += entry.claim not in (None, Answer())
             yield number, judge.judge(entry.operation, entry.claim)
 
     def _against(

@@ -1,10 +1,11 @@
 """Clients at work on a manager. Each thing they do is its own rule, since Hypothesis runs with a subset of rules."""
 
 from collections.abc import Callable
+from itertools import cycle
 
 from attrs import evolve, frozen
 from hypothesis import strategies as st
-from hypothesis.stateful import initialize, rule
+from hypothesis.stateful import precondition, rule
 
 from trajspec_conformance.cases import clients
 from trajspec_conformance.cases.clients import TOOL_CALL, Exchange, Request
@@ -13,7 +14,11 @@ from trajspec_conformance.check.suite import OpenTrial
 from trajspec_conformance.machines.driver import TrialMachine, run_machine
 from trajspec_conformance.trace import Line
 
-RUNS, STEPS = 40, 24
+RUNS, STEPS = 30, 28
+THRESHOLDS = (3, 2, 4, None, 3, 0, 3, 1, 4, -1)
+"""Taken in turn. Drawn, one value would fill most runs, since Hypothesis varies earlier examples."""
+GROWN = 6
+"""Sessions end only from this many turns, or few would get far enough for the rarer rules."""
 QUIRKS: list[Line] = [
     *[{}] * 6,
     *({"finish_reason": reason} for reason in ("length", "abort")),
@@ -43,15 +48,16 @@ intents = st.builds(
 turns_back = st.sampled_from([0, 0, 0, 1, 2, 3])
 
 
+def _grown(machine: "ManagerMachine") -> bool:
+    return sum(map(len, machine.sessions.values())) >= GROWN
+
+
 class ManagerMachine(TrialMachine):
-    def __init__(self, open_trial: OpenTrial) -> None:
+    def __init__(self, open_trial: OpenTrial, threshold: int | None) -> None:
         super().__init__(open_trial)
         self.sessions: dict[str, list[Exchange]] = {"a": []}
         self.sid = "a"
         self.ended = ["a"]
-
-    @initialize(threshold=st.sampled_from([3, 2, 3, 4, 1, None, 0, -1]))
-    def start(self, threshold: int | None) -> None:
         self.trial.play([reset(fork_threshold_tokens=threshold)])
 
     @rule(intent=intents)
@@ -78,6 +84,11 @@ class ManagerMachine(TrialMachine):
     @rule(intent=intents, back=turns_back)
     def rewrite_reply(self, intent: Intent, back: int) -> None:
         self._call(clients.rewrites, intent, back)
+
+    @rule(intent=intents)
+    def retry_then_rewrite(self, intent: Intent) -> None:
+        self._call(clients.retries, intent)
+        self._call(clients.rewrites, intent)
 
     @rule(intent=intents, back=turns_back)
     def replay_foreign_reply(self, intent: Intent, back: int) -> None:
@@ -111,6 +122,7 @@ class ManagerMachine(TrialMachine):
         line["turn"]["output_log_probs"] += [-1.0] * (intent.reply if no_history else 1)
         self._play(line | {"prompt_messages": []} if no_history else line)
 
+    @precondition(_grown)
     @rule(sid=st.sampled_from(["a", "b", "ab"]))
     def switch_session(self, sid: str) -> None:
         self.sid = sid
@@ -120,11 +132,13 @@ class ManagerMachine(TrialMachine):
         self.sid = self.ended[-1]
         self._call(clients.continues, intent)
 
+    @precondition(_grown)
     @rule(cap=st.sampled_from([0, 0, 0, 2, 3, 4, 5, 6, 7, 8, 10, 12, 15]), noted=st.booleans())
     def export_session(self, cap: int, noted: bool) -> None:
         extra = {"extra_metadata": {f"export-{len(self.ended)}": 1, "use_tool": "mine"}} if noted else {}
         self._end(export(self.sid, reward=len(self.ended) - 2.5, max_sample_tokens=cap, **extra))
 
+    @precondition(_grown)
     @rule()
     def drop_session(self) -> None:
         self._end(ask("drop_session", self.sid))
@@ -158,4 +172,5 @@ class ManagerMachine(TrialMachine):
 
 
 def run_manager_machine(open_trial: OpenTrial, seed: int) -> None:
-    run_machine(lambda: ManagerMachine(open_trial), seed, runs=RUNS, steps=STEPS)
+    thresholds = cycle(THRESHOLDS)
+    run_machine(lambda: ManagerMachine(open_trial, next(thresholds)), seed, runs=RUNS, steps=STEPS)

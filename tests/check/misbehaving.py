@@ -1,0 +1,51 @@
+"""Implementations that go wrong in ways that only a process boundary contains."""
+
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+from tests.faults.wrappers import Variant, around, exports
+
+
+def on_a_cut(action):
+    def export(original, sid, **request):
+        if request.get("max_sample_tokens"):
+            action()
+        return original(sid, **request)
+
+    return Variant(around("get_trajectory", export))
+
+
+def start_a_child_and_hang():
+    child = subprocess.Popen([sys.executable, "-c", "import time; time.sleep(60)"])
+    Path("pids").write_text(f"{os.getpid()} {child.pid}")
+    time.sleep(60)
+
+
+def die():
+    print("\x1b[2Jlast words", file=sys.stderr, flush=True)
+    os._exit(3)
+
+
+def eat_memory():
+    hoard = []
+    while True:
+        hoard.append(b"x" * 2**22)
+        time.sleep(0.005)
+
+
+EXPORTS = []
+
+
+def wrong_from_the_third_export(rows, _):
+    EXPORTS.append(rows)
+    return [row | {"reward": 77} for row in rows] if len(EXPORTS) > 2 else rows
+
+
+hangs = on_a_cut(start_a_child_and_hang)
+dies = on_a_cut(die)
+raises = on_a_cut(lambda: 1 / 0)
+eats_memory = on_a_cut(eat_memory)
+remembers_other_managers = Variant(exports(wrong_from_the_third_export))

@@ -1,0 +1,48 @@
+"""The guide shows the files in `examples/` as they are, and its commands do what it says."""
+
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from tests.conftest import ROOT
+
+DOCS = ROOT / "conformance" / "docs"
+GUIDE = (DOCS / "guide.md").read_text()
+COMMANDS = re.findall(r"^trajspec (.+?) +# exits (\d)$", GUIDE, re.MULTILINE)
+
+
+@pytest.fixture(autouse=True)
+def in_examples(tmp_path):
+    shutil.copytree(DOCS / "examples", tmp_path, dirs_exist_ok=True)
+
+
+def test_the_guide_shows_each_example_whole():
+    examples = [path for path in (DOCS / "examples").iterdir() if path.is_file()]
+    assert [path.name for path in examples if path.read_text() not in GUIDE] == []
+    assert len(COMMANDS) == 4
+
+
+@pytest.mark.parametrize(
+    ("command", "status"),
+    [pytest.param(*pair, marks=[] if re.search("node|fail-fast", pair[0]) else pytest.mark.slow) for pair in COMMANDS],
+)
+def test_command(run_trajspec, command, status):
+    if "node" in command and not shutil.which("node"):
+        pytest.skip("needs Node.js")
+    result = run_trajspec(*shlex.split(command))
+    assert result.returncode == int(status), result.stdout + result.stderr
+
+
+@pytest.mark.parametrize(("waivers", "status"), [(', waivers="waivers.toml"', 0), (", in_process=True", 1)])
+def test_a_users_repository_gets_a_test_for_each_case(tmp_path, waivers, status):
+    module = tmp_path / "test_my_fork.py"
+    module.write_text(module.read_text().replace(', waivers="waivers.toml"', waivers))
+    command = [sys.executable, "-m", "pytest", "-q", "-k", "reward or token-id"]
+    result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert result.returncode == status, result.stdout
+    assert re.search(r"\d+ failed, \d+ passed" if status else r"\d+ passed.*\d+ xfailed", result.stdout)
+    assert ("export.whole-reward" in result.stdout) == bool(status)

@@ -1,0 +1,101 @@
+import pytest
+
+from tests.faults import harmless
+from tests.faults.catalogue import AT_SCALE, FAULTS, logprobs
+from tests.faults.wrappers import Variant, around, exports, samples
+from trajspec_conformance import FunctionAdapter
+from trajspec_conformance.check.run import Checker
+from trajspec_conformance.wire.implementation import InProcess, start
+
+slow = pytest.mark.slow
+
+
+def check(adapter, **options):
+    return Checker(InProcess(adapter), **options).run()
+
+
+def blamed(report):
+    return [failure.finding.rule for failure in report.failures]
+
+
+@pytest.mark.parametrize("name", [pytest.param(name, marks=[slow] * (name in AT_SCALE)) for name in FAULTS])
+def test_fault_is_blamed_on_its_rule(name):
+    rule, adapter = FAULTS[name]
+    assert blamed(check(adapter, fail_fast=True)) == [rule]
+
+
+@slow
+@pytest.mark.parametrize(
+    "name", ["divides_reward", "never_merges", "trains_shared_turns_again", "realigns_at_the_threshold", "ignores_cap"]
+)
+def test_one_cause_is_reported_once_in_a_whole_run(name):
+    rule, adapter = FAULTS[name]
+    report = check(adapter)
+    assert blamed(report) == [rule]
+    assert report.failures[0].occurrences > 1
+
+
+def test_what_is_unspecified_raises_no_alarm():
+    with start("tests.faults.harmless:everything_unspecified") as implementation:
+        report = Checker(implementation).run()
+    assert blamed(report) == []
+    assert report.unsupported == {}
+
+
+@slow
+def test_hidden_internals_pass_with_the_tree_unsupported():
+    report = check(harmless.hidden_internals)
+    assert blamed(report) == []
+    assert list(report.unsupported) == ["tree"]
+
+
+@pytest.mark.parametrize(
+    "name", [pytest.param(name, marks=[slow] * (name != "builds_its_own_prompts")) for name in harmless.SAFE_POLICIES]
+)
+def test_safe_policy_passes_the_laws(name):
+    assert blamed(check(harmless.SAFE_POLICIES[name], level="laws")) == []
+
+
+def refuses(*_, **__):
+    raise ValueError("no")
+
+
+def drops_a_sample_after_a_rejection(manager):
+    rejected = []
+
+    def record(original, sid, **call):
+        rejected.append(sid)
+        original(sid, **call)
+        rejected.pop()
+
+    around("record_turn", record)(manager)
+    exports(lambda rows, _: rows[:1] if rejected else rows)(manager)
+
+
+UNSAFE = {
+    "exports_nothing": ("complete", FunctionAdapter(lambda calls: [], name="nothing")),
+    "last_call_only": ("complete", FunctionAdapter(lambda calls: harmless.row_per_call(calls[-1:]), name="last")),
+    "rejects_everything": ("complete", Variant(around("record_turn", refuses))),
+    "hides_served_prompts": (
+        "faithful",
+        FunctionAdapter(lambda calls: harmless.builds_its_own_prompts(calls)["samples"], name="hidden"),
+    ),
+    "trains_the_template": ("faithful", Variant(samples(lambda row, _: {"loss_mask": [1] * len(row["loss_mask"])}))),
+    "wrong_logprobs": ("faithful", Variant(logprobs(lambda value, _: value * 1.001))),
+    "keeps_drifted_reply_trained": ("faithful", FAULTS["keeps_drifted_reply_trained"][1]),
+    "trains_shared_turns_again": ("once", FAULTS["trains_shared_turns_again"][1]),
+    "counts_only_trained_tokens": (
+        "shape",
+        Variant(samples(lambda row, _: {"response_length": sum(row["loss_mask"])})),
+    ),
+    "no_mask": ("shape", Variant(samples(lambda *_: {"loss_mask": None}))),
+    "modifies_input": ("isolated", FAULTS["appends_reply_to_history"][1]),
+    "threshold_of_another_instance": ("isolated", FAULTS["latest_threshold_for_all"][1]),
+    "remembers_a_rejection": ("isolated", Variant(drops_a_sample_after_a_rejection)),
+}
+
+
+@pytest.mark.parametrize("name", UNSAFE)
+def test_unsafe_policy_breaks_its_law(name):
+    law, adapter = UNSAFE[name]
+    assert blamed(check(adapter, level="laws", fail_fast=True)) == [law]
