@@ -3,8 +3,6 @@
 from collections.abc import Iterator
 from importlib.resources import files
 
-from jinja2 import Environment, StrictUndefined
-
 from trajspec_conformance.audit import wording
 from trajspec_conformance.audit.report import Report, exported_per_trained, loss
 from trajspec_conformance.render.text import counted, printable
@@ -13,6 +11,8 @@ SESSIONS_ON_PAGE = 2000
 
 
 def page(report: Report) -> Iterator[str]:
+    from jinja2 import Environment, StrictUndefined
+
     environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
     environment.filters |= {"n": "{:,}".format, "share": "{:.1%}".format, "counted": counted, "ratio": wording.ratio}
     template = environment.from_string(files(__package__).joinpath("page.html").read_text(encoding="utf-8"))

@@ -1,6 +1,7 @@
 """Auditing many files, one on each core. A worker's results wait on disk, so that no process holds a file's worth."""
 
 import multiprocessing
+import os
 import pickle
 import signal
 from collections.abc import Iterator, Sequence
@@ -8,8 +9,6 @@ from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
-
-import psutil
 
 from trajspec_conformance.audit.account import Event, Options
 from trajspec_conformance.audit.sessions import audit_file
@@ -20,10 +19,8 @@ from trajspec_conformance.trace.reader import STANDARD_INPUT
 @contextmanager
 def auditing(paths: Sequence[Path], options: Options) -> Iterator[Iterator[Iterator[Event]]]:
     """Yields the events of each file, in the order of `paths`."""
-    process = psutil.Process()
-    workers = min(
-        len(paths), len(process.cpu_affinity()) if hasattr(process, "cpu_affinity") else psutil.cpu_count() or 1
-    )
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    workers = min(len(paths), cores or 1)
     if workers < 2 or STANDARD_INPUT in paths:
         yield (audit_file(path, options) for path in paths)
         return

@@ -100,8 +100,9 @@ def explanations(account: Account) -> Iterator[Explanation]:
 
 
 def _loss(turn: TurnAccount, account: Account) -> Explanation:
-    amounts = ", ".join(f"{count:,} {cause}" for cause, count in turn.lost.items())
-    sentence = f"turn {turn.turn} (line {turn.line}) lost {amounts} of {counted(turn.sampled, 'token')}"
+    causes = " and ".join(f"{cause} ({n:,})" if len(turn.lost) > 1 else cause for cause, n in turn.lost.items())
+    amount = f"{turn.sampled - turn.trained:,} of {counted(turn.sampled, 'token')}"
+    sentence = f"turn {turn.turn} (line {turn.line}) lost {amount}: {causes}"
     sentence += f", caused by turn {turn.caused_by}" if turn.caused_by else ""
     sentence += f", past max_sample_tokens {account.max_sample_tokens:,}" if "cut" in turn.lost else ""
     sentence += ", although its tokens matched exactly" if turn.tokens_matched else ""
