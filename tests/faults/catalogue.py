@@ -50,12 +50,14 @@ def merge(change):
 
 
 def seeing_children(pick):
-    """The merge looks at only some children of the mount point."""
+    """The merge looks at only some replies of the mount point."""
 
     def change(session, mount, threshold):
         parent = session.nodes[mount.position]
         nodes = list(session.nodes)
-        nodes[mount.position] = evolve(parent, children=pick(parent.children))
+        nodes[mount.position] = evolve(
+            parent, children=pick([at for at in parent.children if nodes[at].role == "assistant"])
+        )
         merged, mount_after = merge_rewrite(evolve(session, nodes=tuple(nodes)), mount, threshold)
         nodes = list(merged.nodes)
         nodes[mount.position] = parent

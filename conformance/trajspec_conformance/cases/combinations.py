@@ -47,8 +47,8 @@ def longer_sessions() -> Iterator[Script]:
             parent = choose([*exchanges, *[exchanges[-1]] * len(exchanges)])
             exchanges.append(_move(choose(["continue", "realign", *MOVES]), parent, choose(range(5))))
         *lines, last = _script("", *exchanges).lines
-        for quirk in ({"ill_formed": True}, {"finish_reason": "length"}, {"output_log_probs": []}):
-            choose(lines[1:-1])["turn"].update(quirk)
+        for name, quirk in {"ill_formed": True, "finish_reason": "length", "output_log_probs": []}.items():
+            choose(lines[1:-1])["turn"][name] = quirk
         cap = choose([0, choose(range(3, 15))])
         yield Script(f"longer/{number}", (), [*lines, last | {"max_sample_tokens": cap}])
 

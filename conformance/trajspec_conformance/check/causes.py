@@ -34,6 +34,7 @@ class Causes:
         self._reasons = {waiver.rule: waiver.reason for waiver in waivers}
         self._previous: list[Line] = []
         self._failures_by_law: dict[str, Witnessed] = {}
+        self._shown_by_own_case: set[str] = set()
         self.waivers_needed: set[str] = set()  # By a case that is about the waived rule.
 
     def file(self, trial: Trial, script: Script) -> Iterator[Witnessed]:
@@ -60,12 +61,14 @@ class Causes:
 
     def _excuse(self, finding: Finding, trial: Trial, position: int, script: Script) -> bool:
         def note(shown: list[Witnessed], rule: str) -> None:
-            if not any(one.finding.rule == rule for one in shown):
-                witness = trial.witness(position)
-                shown.append(
-                    Witnessed(evolve(finding, rule=rule), script.name, witness, [], self._reasons.get(rule, ""))
-                )
-            next(one for one in shown if one.finding.rule == rule).occurrences += 1
+            seen = next((one for one in shown if one.finding.rule == rule), None)
+            if seen is None:
+                shown.append(seen := Witnessed(finding, reason=self._reasons.get(rule, "")))
+            # The best witness is the first case that is about the rule.
+            if not seen.occurrences or (rule in script.rules and rule not in self._shown_by_own_case):
+                seen.finding, seen.case, seen.trace = evolve(finding, rule=rule), script.name, trial.witness(position)
+            self._shown_by_own_case.update({rule} & {*script.rules})
+            seen.occurrences += 1
 
         if finding.kind == "deviation" and finding.rule in self._report.implementation.known_deviations:
             note(self._report.known_deviations, finding.rule)
