@@ -1,0 +1,72 @@
+"""The specification's links, the trace format's tables and examples, and the table of slime's tests."""
+
+import json
+import re
+from pathlib import Path
+
+import pytest
+from attrs import fields_dict
+
+from tests.spec.test_cases import CASES, play
+from trajspec import BaseSample, TurnRecord
+from trajspec_conformance.spec_text import SPEC, chapters
+from trajspec_conformance.trace.answers import Answer, Row, TreeNode
+from trajspec_conformance.trace.operations import OPERATIONS, Extends
+
+TRACE_FORMAT = chapters()["10-trace.md"]
+SLIME_TESTS = (Path(__file__).parents[2] / "conformance/docs/slime-tests.md").read_text(encoding="utf-8")
+ROWS = dict(re.findall(r"^\| `(test_\w+)` \| .* \| (.*) \|$", SLIME_TESTS, re.MULTILINE))
+
+
+def prose(text):
+    return re.sub(r"^```.*?^```", "", text, flags=re.MULTILINE | re.DOTALL)
+
+
+def anchors(path):
+    headings = re.findall(r"^#+ (.+)$", prose(path.read_text(encoding="utf-8")), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def resolves(chapter, link):
+    name, _, anchor = link.partition("#")
+    target = SPEC / (name or chapter)
+    return target.exists() and (not anchor or anchor in anchors(target))
+
+
+@pytest.mark.parametrize("chapter", chapters())
+def test_relative_links_resolve(chapter):
+    links = re.findall(r"\]\((?!https?:)([^)]+)\)", prose(chapters()[chapter]))
+    assert [link for link in links if not resolves(chapter, link)] == []
+
+
+def test_the_contents_list_every_chapter():
+    assert [name for name in chapters() if f"]({name})" not in chapters()["README.md"]] == ["README.md"]
+
+
+def test_the_trace_format_has_a_row_for_every_field():
+    first_cells = " ".join(re.findall(r"^\| (`.*?) \|", TRACE_FORMAT, re.MULTILINE))
+    plain = [*OPERATIONS.values(), Answer, Row, TreeNode]
+    prefixes = {**dict.fromkeys(plain, ""), TurnRecord: "turn.", BaseSample: "base_sample.", Extends: "extends."}
+    fields = {prefix + name for kind, prefix in prefixes.items() for name in fields_dict(kind)}
+    assert set(re.findall(r"`(.+?)`", first_cells)) == fields | {"op", "expect"}
+
+
+def test_the_trace_formats_examples_hold():
+    whole, extended = (
+        play(map(json.loads, block.splitlines()))
+        for block in re.findall(r"```jsonl\n(.*?)```", TRACE_FORMAT, re.DOTALL)
+    )
+    assert whole.findings == extended.findings == []
+    assert whole.answers[-1].samples and extended.answers[-1].samples
+
+
+def test_each_of_slimes_tests_but_one_has_a_case_that_exists():
+    named = {test: re.findall(r"`(.+?)`", cell) for test, cell in ROWS.items()}
+    assert len(named) == 35
+    assert [test for test, names in named.items() if not names] == ["test_4_4_default_base_sample"]
+    assert {name for names in named.values() for name in names} - CASES.keys() == set()
+
+
+def test_the_table_lists_the_tests_that_slime_has(slime_checkout):
+    source = (slime_checkout / "tests/test_agent/test_trajectory_manager_branching.py").read_text(encoding="utf-8")
+    assert list(ROWS) == re.findall(r"^def (test_\w+)", source, re.MULTILINE)
