@@ -1,0 +1,324 @@
+import asyncio
+import copy
+import gzip
+import json
+import multiprocessing
+import os
+import pickle
+import resource
+import signal
+import subprocess
+import sys
+from array import array
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from importlib import import_module
+from math import nan
+from types import SimpleNamespace
+
+import pytest
+
+from tests.audit.support import CLEAN, DATA, FIRST, audit, run, said, turn
+from trajspec_conformance import FunctionAdapter, record
+from trajspec_conformance.adapters.reference import ReferenceAdapter, ReferenceManager
+from trajspec_conformance.recorder import file
+from trajspec_conformance.trace.extends import EarlierCalls
+from trajspec_conformance.wire.host import ARGUMENTS
+
+
+class Manager(ReferenceManager):
+    """As lax as slime about what it never reads, and with its threshold in the same place."""
+
+    def __init__(self, threshold=1024):
+        super().__init__(fork_threshold_tokens=threshold)
+        self._fork_threshold = threshold
+
+    def record_turn(self, sid, metadata=None, **call):
+        super().record_turn(sid, **call)
+
+    def get_trajectory(self, sid, reward=0.0, **request):
+        self.has_session(sid)
+        return [one | {"reward": reward} for one in super().get_trajectory(sid, **request)]
+
+
+def send(manager, line, sid=None):
+    arguments = {name: line[name] for name in ARGUMENTS.get(line["op"], ()) if name in line}
+    return getattr(manager, line["op"])(sid or line["sid"], **copy.deepcopy(arguments))
+
+
+def whole_session(manager, sid):
+    for line in (FIRST, CLEAN):
+        send(manager, line, sid)
+    return manager.get_trajectory(sid, base_sample={})
+
+
+def lines_of(path):
+    earlier = EarlierCalls()
+    return [earlier.expand(json.loads(text)) for text in path.read_text().splitlines()]
+
+
+def endings(path):
+    """Of a recording that both commands pass."""
+    status, text, report = audit(path)
+    assert (status, run("replay", path).status) == (0, 0), text
+    return sorted((one["sid"], one["ending"], one["trained"]) for one in report["sessions"])
+
+
+@contextmanager
+def disk_full_at(size):
+    before = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (size, before[1]))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, before)
+
+
+def in_child(function, *arguments):
+    child = multiprocessing.get_context("fork").Process(target=function, args=arguments)
+    child.start()
+    child.join()
+    return child.exitcode
+
+
+def test_what_is_read_back_is_what_was_passed(tmp_path):
+    texts = [path.read_text() for path in sorted((DATA / "sessions").iterdir())]
+    texts += gzip.decompress((DATA / "random.jsonl.gz").read_bytes()).decode().splitlines(keepends=True)[:600]
+    adapter, sent = record(ReferenceAdapter(), tmp_path / "run"), []
+    for line in map(json.loads, "".join(texts).splitlines()):
+        if line["op"] == "reset":
+            manager = adapter.new_manager(fork_threshold_tokens=line.get("fork_threshold_tokens"))
+        elif line["op"] != "status":
+            sent.append(line)
+            with suppress(ValueError):
+                send(manager, line)
+
+    def calls(lines):
+        """As text, so that the order of keys counts."""
+        turns = [line for line in lines if line["op"] == "record_turn"]
+        return sorted(json.dumps([one["prompt_messages"], one["turn"]["prompt_ids"]]) for one in turns)
+
+    assert calls(line for path in (tmp_path / "run").iterdir() for line in lines_of(path)) == calls(sent)
+    assert len(endings(tmp_path / "run")) > 38
+
+
+def test_a_call_is_written_without_what_it_repeats(tmp_path):
+    manager = record(Manager(7), path := tmp_path / "run.jsonl")
+    assert whole_session(manager, "s") == whole_session(Manager(7), "s")
+    reset, _, second, _ = map(json.loads, path.read_text().splitlines())
+    assert reset["fork_threshold_tokens"] == 7
+    assert second["extends"] == {"turn": 1, "messages": 2, "tokens": 4}
+    assert (second["prompt_messages"], second["turn"]["prompt_ids"]) == ([said("u2")], [3])
+    assert path.stat().st_mode & 0o777 == 0o600
+
+
+def test_later_changes_to_the_arguments_do_not_fool_it(tmp_path):
+    manager = record(Manager(), path := tmp_path / "run.jsonl")
+    call = copy.deepcopy({name: FIRST[name] for name in ("turn", "prompt_messages", "response_message")})
+    manager.record_turn("s", **call)
+    call["prompt_messages"][0]["content"], call["turn"]["prompt_ids"][1] = "changed", 99
+    manager.record_turn(sid="s", **call)
+    assert [(line["prompt_messages"][0]["content"], line["turn"]["prompt_ids"]) for line in lines_of(path)[1:]] == [
+        ("1", [1, 2]),
+        ("changed", [1, 99]),
+    ]
+
+
+def test_values_that_json_cannot_hold(tmp_path):
+    manager = record(Manager(), path := tmp_path / "run.jsonl")
+    metadata = {"tensor": array("f", [1]), (1, 2): SimpleNamespace(ndim=0, item=lambda: 3), "text": "\ud800"}
+    metadata["cycle"] = metadata
+    odd = FIRST["turn"] | {"prompt_ids": array("q", [1, 2]), "output_log_probs": [nan, -1.0]}
+    manager.record_turn("s", turn=odd, prompt_messages=[said("u1")], response_message=None, metadata=metadata)
+    assert manager.get_trajectory("s", base_sample={}, reward={"tests": 1})[0]["reward"] == {"tests": 1}
+    assert lines_of(path)[1]["metadata"] == {"tensor": "<array>", "(1, 2)": 3, "text": "\ud800", "cycle": "<dict>"}
+    assert run("replay", path).text.endswith(" in 1 file; non-finite-logprob: 1\n")
+
+
+def test_a_call_that_cannot_be_written_ends_only_its_sessions_recording(tmp_path, caplog):
+    manager = record(Manager(), path := tmp_path / "run.jsonl")
+    send(manager, FIRST)
+    history = iter(CLEAN["prompt_messages"])
+    manager.record_turn("s", turn=CLEAN["turn"], prompt_messages=history, response_message=None)
+    assert manager.get_trajectory("s", base_sample={})[0]["loss_mask"] == (1, 1, 0, 1)
+    whole_session(manager, "s")
+    assert endings(path) == [("s", "exported", 3), ("s", "unanswered", 2)]
+    assert "session 's' is not recorded" in caplog.text
+
+
+def test_malformed_samples_are_a_finding(tmp_path):
+    rows = [{"tokens": [-100], "loss_mask": [1], "rollout_log_probs": [0.0]}]
+    assert whole_session(record(FunctionAdapter(lambda _: rows, name="bad"), tmp_path).new_manager(), "s") == rows
+    assert "expect.samples[0].tokens" in audit(tmp_path).report["violations"][0]["message"]
+
+
+def test_a_rejection_is_raised_and_recorded(tmp_path):
+    manager = record(Manager(), tmp_path)
+    with pytest.raises(ValueError, match="1 logprobs for 2"):
+        send(manager, turn("u1", "a1", [1, 2], [10, 11], logprobs=[-1.0]))
+    whole_session(manager, "s")
+    assert endings(tmp_path) == [("s", "exported", 3)]
+    assert audit(tmp_path).report["skipped_calls"][0]["reason"] == "rejected"
+
+
+def test_a_session_goes_on_after_a_failed_export(tmp_path):
+    class Failing(Manager):
+        def get_trajectory(self, sid, **request):
+            raise KeyError(sid)
+
+    manager = record(Failing(), tmp_path)
+    for _ in range(2):
+        with pytest.raises(KeyError):
+            whole_session(manager, "s")
+    report = audit(tmp_path).report
+    assert ([one["line"] for one in report["violations"]], report["totals"]["turns"]) == ([4, 7], 4)
+
+
+def test_a_session_that_began_earlier_is_left_out(tmp_path):
+    send(manager := Manager(), FIRST)
+    record(record(manager, tmp_path), tmp_path)
+    for sid in ("s", "t"):
+        whole_session(manager, sid)
+    assert endings(tmp_path) == [("t", "exported", 3)]
+
+
+def test_ended_sessions_are_forgotten(tmp_path):
+    manager = record(Manager(), tmp_path)
+    whole_session(manager, "s")
+    send(manager, FIRST, "t")
+    assert (manager.has_session("t"), manager.turn_count("u")) == (True, 0)
+    manager.drop_session("t")
+    assert not manager.record_turn.func.__self__._sessions
+    assert endings(tmp_path) == [("s", "exported", 3), ("t", "dropped", 0)]
+
+
+def test_threads(tmp_path):
+    manager, sids = record(Manager(), tmp_path), [f"s{number:02}" for number in range(40)]
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(whole_session, [manager] * len(sids), sids))
+    assert endings(tmp_path) == [(sid, "exported", 3) for sid in sids]
+
+
+def test_managers_copies_and_children_never_share_a_file(tmp_path):
+    one, other = (record(Manager(), tmp_path / "run.jsonl") for _ in range(2))
+    copies = [copy.deepcopy(one), pickle.loads(pickle.dumps(one))]
+    send(one, FIRST)
+
+    def finish(manager):
+        send(manager, CLEAN)
+        manager.get_trajectory("s", base_sample={})
+
+    assert in_child(finish, one) == 0
+    finish(one)
+    for manager in (other, *copies):
+        whole_session(manager, "s")
+    assert len(list(tmp_path.iterdir())) == 5
+    assert endings(tmp_path) == [("s", "exported", 3)] * 5
+
+
+def test_a_killed_process_leaves_every_finished_call(tmp_path):
+    def work():
+        send(record(Manager(), tmp_path), FIRST)
+        os.kill(os.getpid(), signal.SIGKILL)
+
+    assert in_child(work) == -signal.SIGKILL
+    assert [(one["ending"], one["sampled"]) for one in audit(tmp_path).report["sessions"]] == [("live", 2)]
+
+
+def test_a_full_disk_loses_nothing_once_there_is_room(tmp_path):
+    def work():
+        manager = record(Manager(), tmp_path)
+        with disk_full_at(500):
+            assert whole_session(manager, "s")
+        assert "torn" in audit(tmp_path).report["notes"][0]
+        whole_session(manager, "s")
+
+    assert in_child(work) == 0
+    assert endings(tmp_path) == [("s", "exported", 3)] * 2
+
+
+def test_after_a_long_outage_live_sessions_start_again_in_a_new_file(tmp_path, monkeypatch):
+    def work():
+        manager = record(Manager(), tmp_path)
+        with disk_full_at(0):
+            send(manager, FIRST, "live")
+            for _ in range(20):
+                whole_session(manager, "lost")
+        send(manager, CLEAN, "live")
+        manager.get_trajectory("live", base_sample={})
+
+    monkeypatch.setattr(file, "MAX_BACKLOG_BYTES", 100)
+    assert in_child(work) == 0
+    assert len(list(tmp_path.iterdir())) == 2
+    assert endings(tmp_path) == [("live", "exported", 3)]
+
+
+def test_a_path_that_cannot_be_written_is_one_warning(tmp_path, caplog):
+    (tmp_path / "file").touch()
+    assert whole_session(record(Manager(), tmp_path / "file" / "run"), "s") == whole_session(Manager(), "s")
+    assert len(caplog.records) == 1
+
+
+def test_it_is_light_on_a_training_process():
+    program = (
+        "import sys, trajspec_conformance as package; assert 'msgspec' not in sys.modules; package.record;"
+        "assert not {'hypothesis', 'typer', 'rich', 'jinja2', 'pytest'} & sys.modules.keys()"
+    )
+    assert subprocess.run([sys.executable, "-c", program]).returncode == 0
+
+
+def test_agentcores_manager(tmp_path):
+    gateway = pytest.importorskip("agentcore_rl_toolkit.rollout_gateway")
+    manager = record(gateway.TrajectoryManager(), tmp_path, fork_threshold_tokens=0)
+    for line in (FIRST, turn("u1 a1 u2", "a2", [1, 2, 12], [20])):
+        send(manager, line | {"turn": gateway.TurnRecord(**line["turn"])})
+    manager.get_trajectory("s", base_sample=gateway.BaseTrace())
+    assert endings(tmp_path) == [("s", "exported", 3)]
+
+
+class Characters:
+    def apply_chat_template(self, messages, **_):
+        return list(("".join(f"{one['role']}:{one['content']}\n" for one in messages) + "assistant:").encode())
+
+    def decode(self, ids, **_):
+        return bytes(ids).decode()
+
+
+async def chat_through_slime(path):
+    """Three turns over HTTP, against a made-up backend. The client shortens the second reply."""
+    from aiohttp import test_utils, web
+
+    from trajspec_conformance.adapters.slime import UNUSED_IMPORTS
+    from trajspec_conformance.adapters.stand_ins import standing_in
+
+    async def generate(_):
+        steps = [[-token / 77, token] for token in b"Done."]
+        return web.json_response({"meta_info": {"output_token_logprobs": steps, "finish_reason": {"type": "stop"}}})
+
+    with standing_in(*UNUSED_IMPORTS):
+        adapters, types = import_module("slime.agent.adapters"), import_module("slime.utils.types")
+    (backend := web.Application()).router.add_post("/generate", generate)
+    async with test_utils.TestServer(backend, host="127.0.0.1") as server:
+        adapter = adapters.OpenAIAdapter(
+            tokenizer=Characters(), sglang_url=str(server.make_url("")), fork_threshold_tokens=9
+        )
+        record(adapter, path)
+        adapter.open_session("s", max_context_tokens=500)
+        async with test_utils.TestClient(test_utils.TestServer(adapter.app, host="127.0.0.1")) as client:
+            for history in ("u1", "u1 aDone. u2", "u1 aDone. u2 aDone u3"):
+                body = {"messages": [*map(said, history.split())], "user": "s"}
+                assert (await client.post("/v1/chat/completions", json=body)).status == 200
+            base = types.Sample(index=3, prompt="p", label="l")
+            return await adapter.finish_session("s", base_sample=base, reward=0.5, extra_metadata={"task": 1})
+
+
+def test_a_run_of_slimes_http_adapter_replays_to_the_same_samples(tmp_path, slime_checkout, monkeypatch):
+    monkeypatch.syspath_prepend(slime_checkout)
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+    (returned,) = asyncio.run(chat_through_slime(path := tmp_path / "run.jsonl"))
+    reset, *_, export = lines_of(path)
+    assert (reset["fork_threshold_tokens"], export["max_sample_tokens"], export["reward"]) == (9, 500, 0.5)
+    (row,) = export["expect"]["samples"]
+    assert row == {name: getattr(returned, name) for name in row} | {"status": "completed"} and len(row) == 12
+    assert endings(path) == [("s", "exported", 10)]
+    assert run("replay", path, "--impl", "slime", "--source", slime_checkout).status == 0
