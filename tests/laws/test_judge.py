@@ -1,0 +1,112 @@
+"""The judge shares prefixes and matches whole stretches. It must say what the literal reading of the laws says."""
+
+import math
+import struct
+from collections import Counter
+
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from tests.laws.claims import ASSISTANT, USER
+from tests.laws.literal import is_clean_chain, is_well_shaped, pair_steps, trained_steps
+from trajspec import Tokens, TurnRecord
+from trajspec_conformance.judges.laws import judge_export
+from trajspec_conformance.judges.steps import Source, match_steps
+from trajspec_conformance.trace.answers import Row
+from trajspec_conformance.trace.operations import RecordTurn
+
+(OTHER_NAN,) = struct.unpack(">d", bytes.fromhex("fffc000000000000"))
+# The members of a group are one logprob in float32. -0.1 and -0.10000001 are neighbours there.
+ALIKE = [(0.0, -0.0, -1e-60), (math.nan, OTHER_NAN), (-0.1, -0.1000000001), (-0.10000001,), (-math.inf, -1e300)]
+IDS = [0, 1, 256]  # Packed, these sort in another order.
+
+
+def _logprobs(random, groups):
+    return [random.choice(group) for group in groups]
+
+
+def _session(random):
+    """Turns that mostly continue, repeat or drift from an earlier one, each with the groups of its logprobs."""
+    turns = []
+    for _ in range(random.randint(0, 4)):
+        history, prompt = [USER], random.choices(IDS, k=random.randint(0, 2))
+        output = random.choices(IDS, k=random.randint(0, 3))
+        groups, kind = random.choices(ALIKE, k=len(output)), random.choice(["new", "retry", "drift", *["next"] * 3])
+        if turns and kind != "new":
+            earlier, its_groups = turns[-1] if random.random() < 0.7 else random.choice(turns)
+            history = [*earlier.prompt_messages, earlier.response_message or ASSISTANT]
+            prompt = [*earlier.turn.tokens][: random.randint(0, 6) if kind == "drift" else None] + prompt
+            if kind == "retry":
+                prompt, output = earlier.turn.prompt_ids, earlier.turn.output_ids
+                groups = its_groups if random.random() < 0.6 else random.choices(ALIKE, k=len(output))
+        turn = TurnRecord(prompt, output, "stop", _logprobs(random, groups) if random.random() < 0.8 else [])
+        reply = random.choice([*[ASSISTANT] * 10, USER, None])
+        turns.append((RecordTurn(sid="s", turn=turn, prompt_messages=history, response_message=reply), groups))
+    return turns
+
+
+def _sample(random, turns):
+    """A turn's tokens, with some of the turns that they contain trained, and perhaps one thing spoiled."""
+    last = random.choice(turns)[0].turn.tokens if turns else Tokens.of([1])
+    tokens, mask, logprobs = list(last), [0] * len(last), _logprobs(random, random.choices(ALIKE, k=len(last)))
+    for call, groups in turns:
+        if call.turn.tokens.is_prefix_of(last) and random.random() < 0.8:
+            span = slice(len(call.turn.prompt_ids), len(call.turn.tokens))
+            mask[span], logprobs[span] = [random.choice([1, 1, True, 1.0])] * len(groups), _logprobs(random, groups)
+    if tokens and random.random() < 0.4:
+        values, choices = random.choice([(tokens, IDS), (mask, [0, 1]), (logprobs, random.choice(ALIKE))])
+        values[random.randrange(len(values))] = random.choice(choices)
+    start = random.choice([0, 0, random.randint(0, len(tokens))])
+    mask, logprobs, length = mask[start:], logprobs[start:], len(tokens) - start
+    match random.randrange(80):
+        case 0:
+            length += random.choice([-1, 1])
+        case 1:
+            logprobs.append(0.0)
+        case 2:
+            tokens = tokens[start + 1 :]
+        case 3:
+            mask[:1] = [random.choice([2, -1, 0.5, math.nan])]
+    return Row(tokens=Tokens.of(tokens), loss_mask=(*mask,), rollout_log_probs=(*logprobs,), response_length=length)
+
+
+def _laws_broken(calls, rows, cap):
+    """As the literal reading has it, after the judge has been held to it."""
+    verdict = judge_export(calls, rows, cap)
+    found = {finding.rule for finding in verdict.findings}
+    if not all(map(is_well_shaped, rows)):
+        assert (found, verdict.untrained) == ({"shape"}, None)
+        return found
+    literal = pair_steps(calls, rows)
+    incomplete = literal.untrained and is_clean_chain(calls, cap)
+    laws = {"faithful": literal.unsampled, "once": literal.repeated, "complete": incomplete}
+    assert found == {law for law, steps in laws.items() if steps}
+    assert verdict.untrained.total() == len(literal.untrained)
+    assert all(count <= len(calls[turn].turn.output_ids) for turn, count in verdict.untrained.items())
+
+    match = match_steps(
+        [Source.sampled(call.turn.prompt_ids, call.turn.output_ids, call.turn.output_log_probs) for call in calls],
+        [Source.trained(row.tokens, row.loss_mask, row.rollout_log_probs) for row in rows],
+    )
+    steps = {(number, len(step.through) - 1): step for number, row in enumerate(rows) for step in trained_steps(row)}
+    assert Counter(map(steps.get, match.unsampled)) == Counter(literal.unsampled)
+    # Which of two steps goes without, when one without a logprob could back either, is not fixed.
+    assert Counter(steps[place].through for place in match.repeated) == Counter(one.through for one in literal.repeated)
+    return found
+
+
+def test_the_judge_agrees_with_the_literal_laws():
+    seen = Counter()
+
+    # Hypothesis draws only the seed: drawing each choice would cost far more than the comparison does.
+    @settings(derandomize=True, deadline=None, max_examples=150, suppress_health_check=list(HealthCheck))
+    @given(st.randoms(use_true_random=True))
+    def compare(random):
+        for _ in range(40):
+            turns = _session(random)
+            rows = [_sample(random, turns) for _ in range(random.randint(0, 3))]
+            cap = random.choice([0, random.randint(1, 9)])
+            seen.update(_laws_broken([call for call, _ in turns], rows, cap) or ["none"])
+
+    compare()
+    assert min(seen[outcome] for outcome in ("none", "shape", "faithful", "once", "complete")) >= 100
