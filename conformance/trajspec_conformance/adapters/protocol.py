@@ -14,6 +14,7 @@ SAMPLE_FIELDS = frozenset(
 )
 INPUT_KINDS = frozenset({"intake", "branches", "empty_turns", "missing_logprobs", "odd_messages"})
 EVERYTHING = SAMPLE_FIELDS | INPUT_KINDS | {"threshold", "cut", "drop", "session_status", "tree"}
+GATEWAY_FEATURES = frozenset({"threads", "held_replies", "spellings", "tools"})
 HARNESS_FEATURES = frozenset({"side_effects", "extends"})
 """What the Python worker does for every adapter, and a program of its own may declare."""
 
@@ -28,6 +29,7 @@ class Capabilities:
 
     name: str
     version: str = ""
+    layer: Literal["manager", "gateway"] = "manager"
     level: Level = "exact"
     supports: frozenset[str] = field(factory=lambda: EVERYTHING, converter=_names)
     fixed_threshold: int | None = None  # The threshold that it behaves as, if it does not support one.
@@ -35,8 +37,9 @@ class Capabilities:
     notes: tuple[str, ...] = ()
 
     def __attrs_post_init__(self) -> None:
-        if unknown := self.supports - EVERYTHING - HARNESS_FEATURES:
-            raise ValueError(f"supports: unknown {sorted(unknown)}; choose from {sorted(EVERYTHING)}")
+        known = EVERYTHING | GATEWAY_FEATURES if self.layer == "gateway" else EVERYTHING
+        if unknown := self.supports - known - HARNESS_FEATURES:
+            raise ValueError(f"supports: unknown {sorted(unknown)}; choose from {sorted(known)}")
 
 
 class ManagerAdapter(Protocol):

@@ -1,6 +1,7 @@
 """An adapter for any manager with slime's methods: slime itself, its forks, and ports that kept its shape."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from copy import deepcopy
 from typing import Any
 
@@ -31,12 +32,17 @@ class SlimeLikeManager:
         self.manager.record_turn(sid, **call | {"turn": self.adapter.turn_type(**call["turn"])})
 
     def get_trajectory(self, sid: str, **request: Any) -> list[Line]:
+        with self.base_sample(request) as base:
+            samples = self.manager.get_trajectory(sid, **request | {"base_sample": base})
+        return [self.row(sample) for sample in samples]
+
+    @contextmanager
+    def base_sample(self, request: Line) -> Iterator[Any]:
         base = self.adapter.base_sample_type(**request["base_sample"])
         before = deepcopy(vars(base))
-        samples = self.manager.get_trajectory(sid, **request | {"base_sample": base})
+        yield base
         # The worker watches the argument that it passed, so changes to our stand-in for it must show there.
         request["base_sample"].update({name: value for name, value in vars(base).items() if before.get(name) != value})
-        return [self.row(sample) for sample in samples]
 
     def row(self, sample: object) -> Line:
         names = (

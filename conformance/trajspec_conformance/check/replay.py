@@ -2,22 +2,25 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
-from itertools import chain
+from itertools import chain, groupby
 from pathlib import Path
 
 from attrs import define, evolve
 
 from trajspec_conformance.cases.script import reset
 from trajspec_conformance.check.fitting import Fitter
-from trajspec_conformance.check.trial import execute
+from trajspec_conformance.check.trial import Fits, execute
+from trajspec_conformance.errors import CannotJudge
 from trajspec_conformance.judges.exact import ExactJudge
-from trajspec_conformance.judges.finding import Finding
+from trajspec_conformance.judges.finding import Finding, Judge
 from trajspec_conformance.judges.logprobs import non_finite
 from trajspec_conformance.judges.safety import accepted
+from trajspec_conformance.lifecycle.fitting import GatewayFitter
 from trajspec_conformance.trace.answers import Answer
 from trajspec_conformance.trace.codec import Decoder, Entry
 from trajspec_conformance.trace.operations import DropSession, GetTrajectory, RecordTurn, Reset
 from trajspec_conformance.trace.reader import read_trace
+from trajspec_conformance.trace.schedule import GatewayOperation
 from trajspec_conformance.wire.implementation import Implementation
 
 
@@ -32,11 +35,19 @@ class Replay:
         """What is wrong at each line number."""
         in_data: list[tuple[int, list[Finding]]] = []
         entries = _watching_logprobs(read_trace(path, self.warn), in_data)
-        judged = self._against(self.implementation, entries) if self.implementation else self._recorded(entries)
+        stretches = groupby(_with_layers(path, entries), key=lambda pair: pair[0])
+        judged = (one for layer, pairs in stretches for one in self._judged(layer, (entry for _, entry in pairs)))
         return ((number, findings) for number, findings in chain(judged, in_data) if findings)
 
-    def _recorded(self, entries: Iterator[tuple[int, Entry]]) -> Iterator[tuple[int, list[Finding]]]:
-        judge = ExactJudge(None)
+    def _judged(self, layer: str, entries: Iterator[tuple[int, Entry]]) -> Iterator[tuple[int, list[Finding]]]:
+        if self.implementation is None:
+            return self._recorded(_judge_of(layer, None), entries)
+        if self.implementation.capabilities.layer == layer:
+            return self._against(self.implementation, entries)
+        self.skipped += sum(1 for _ in entries)
+        return iter(())
+
+    def _recorded(self, judge: Judge, entries: Iterator[tuple[int, Entry]]) -> Iterator[tuple[int, list[Finding]]]:
         for number, entry in entries:
             self.judged += entry.claim not in (None, Answer())
             yield number, judge.judge(entry.operation, entry.claim)
@@ -45,7 +56,8 @@ class Replay:
         self, implementation: Implementation, entries: Iterator[tuple[int, Entry]]
     ) -> Iterator[tuple[int, list[Finding]]]:
         declared = implementation.capabilities
-        judge, fitter = ExactJudge(declared.supports, claims_only=True), Fitter(declared, "exact")
+        judge = _judge_of(declared.layer, declared.supports)
+        fitter: Fits = Fitter(declared, "exact") if declared.layer == "manager" else GatewayFitter(declared)
         in_step: dict[int, bool] = {}  # Whether each instance has had every line since its reset.
         for number, read in entries:
             instance = read.operation.manager
@@ -58,10 +70,32 @@ class Replay:
                     self.skipped += 1
                     continue
                 answer, findings = execute(implementation, evolve(entry, line=line), judge)
-                self.judged += entry.claim is not None or isinstance(entry.operation, GetTrajectory) or bool(findings)
+                exports = isinstance(entry.operation, (GetTrajectory, GatewayOperation))
+                self.judged += entry.claim is not None or exports or bool(findings)
                 yield number, findings
                 if answer.lost:
                     return
+
+
+def _judge_of(layer: str, declared: frozenset[str] | None) -> Judge:
+    """`declared` is None for a recording."""
+    if layer == "manager":
+        return ExactJudge(declared, claims_only=declared is not None)
+    from trajspec_conformance.lifecycle.judge import GatewayJudge
+
+    return GatewayJudge(declared, claims=None if declared is None else GatewayJudge(None))
+
+
+def _with_layers(path: Path, entries: Iterator[tuple[int, Entry]]) -> Iterator[tuple[str, tuple[int, Entry]]]:
+    """A schedule lasts from a reset with `gateway` to the next reset."""
+    layer = "manager"
+    for number, entry in entries:
+        if isinstance(entry.operation, Reset):
+            layer = "manager" if entry.operation.gateway is None else "gateway"
+        elif isinstance(entry.operation, GatewayOperation) != (layer == "gateway"):
+            needed = "without" if layer == "gateway" else "with"
+            raise CannotJudge(f'{path}:{number}: op: {entry.line["op"]} has to follow a reset {needed} "gateway"')
+        yield layer, (number, entry)
 
 
 def _watching_logprobs(

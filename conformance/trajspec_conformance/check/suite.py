@@ -33,6 +33,10 @@ class Suite(Protocol):
 
 
 def suite_for(implementation: Implementation, level: Level) -> Suite:
+    if implementation.capabilities.layer == "gateway":
+        from trajspec_conformance.lifecycle.suite import GatewaySuite
+
+        return GatewaySuite(implementation, level)
     from trajspec_conformance.check.manager_suite import ManagerSuite
 
     return ManagerSuite(implementation, level)

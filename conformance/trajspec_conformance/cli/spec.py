@@ -31,20 +31,23 @@ def spec(
 
 def _print_rule(rule: str) -> None:
     from trajspec_conformance.cases.golden import golden_cases
+    from trajspec_conformance.lifecycle.cases import golden_schedules
     from trajspec_conformance.spec_text import rule_texts
 
     text = rule_texts()[rule]
     print(f"{rule} ({text.chapter})\n\n{text.text}")
-    for case in golden_cases():
+    for case in (*golden_cases(), *golden_schedules()):
         if rule in case.rules and case.text not in text.text:
             print(f"\n{case.text}")
 
 
 def _write_cases(folder: Path, rule: str | None) -> None:
     from trajspec_conformance.cases.golden import golden_cases
+    from trajspec_conformance.lifecycle.cases import golden_schedules
     from trajspec_conformance.render.files import as_json_lines, write
 
-    cases = [case for case in golden_cases() if rule in (None, *case.rules)]
+    cases = [case for case in (*golden_cases(), *golden_schedules()) if rule in (None, *case.rules)]
     for case in cases:
-        write(folder / f"{case.name}.jsonl", as_json_lines(case.lines))
+        layer = "lifecycle" if "gateway" in case.lines[0] else ""
+        write(folder / layer / f"{case.name}.jsonl", as_json_lines(case.lines))
     print(f"wrote {len(cases)} traces to {folder}")

@@ -76,6 +76,10 @@ def _mask(row: Row) -> list[str]:
 
 
 def _session(trace: Sequence[Line]) -> list[str]:
+    if "gateway" in trace[0]:
+        from trajspec_conformance.lifecycle.notation import written
+
+        return written(trace)
     earlier = EarlierCalls()
     return [_operation(earlier.expand(line)) for line in trace]
 

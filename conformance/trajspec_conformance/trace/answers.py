@@ -24,6 +24,7 @@ class Row:
     reward: "Json | UnsetType" = UNSET
     status: "Json | UnsetType" = UNSET
     metadata: JsonObject | UnsetType | None = UNSET
+    response: "Json | UnsetType" = UNSET
 
     @property
     def response_start(self) -> int:
@@ -39,6 +40,25 @@ class TreeNode:
     metadata: JsonObject | UnsetType = UNSET
 
 
+@frozen
+class Seen:
+    """Something that a gateway did: to its backend, to a client, or to the caller of a finish or a drop."""
+
+    event: Literal["generation", "abort", "reply", "return"]
+    id: str
+    input_ids: Tokens | UnsetType | None = UNSET
+    sampling_params: JsonObject | UnsetType | None = UNSET
+    routing_key: "Json | UnsetType" = UNSET
+    status: int | UnsetType | None = UNSET
+    stream: "Json | UnsetType" = UNSET
+    text: "Json | UnsetType" = UNSET
+    finish_reason: "Json | UnsetType" = UNSET
+    prompt_tokens: "Json | UnsetType" = UNSET
+    output_tokens: "Json | UnsetType" = UNSET
+    samples: tuple[Row, ...] | UnsetType = UNSET
+    error: str | UnsetType = UNSET
+
+
 @frozen(kw_only=True)
 class Answer:
     """The answer to any operation, and the `expect` of its line."""
@@ -49,6 +69,7 @@ class Answer:
     has_session: bool | None = None
     turn_count: int | None = None
     nodes: tuple[TreeNode, ...] | None = None
+    seen: tuple[Seen, ...] | None = None
     side_effects: tuple[str, ...] = ()
     error: str | None = None
     lost: Literal["crash", "hang"] | None = None

@@ -12,8 +12,11 @@ from trajspec_conformance.trace import VERSION, Line
 from trajspec_conformance.trace.answers import Answer
 from trajspec_conformance.trace.extends import EarlierCalls
 from trajspec_conformance.trace.operations import OPERATIONS, Operation, RecordTurn
+from trajspec_conformance.trace.schedule import SCHEDULE
 
 Value = TypeVar("Value")
+
+KINDS = OPERATIONS | SCHEDULE
 
 MAX_NESTING = 100
 """Levels of one message, or of any other free-form value. Comparing or hashing one recurses on them."""
@@ -64,11 +67,11 @@ def validate(line: object) -> Entry:
     if not isinstance(line, dict):
         raise Malformed(f"expected a JSON object, got {type(line).__name__}")
     name = line.get("op")
-    if not isinstance(name, str) or name not in OPERATIONS:
-        raise Malformed(f"op: expected one of {', '.join(OPERATIONS)}, got {name!r:.60}")
+    if not isinstance(name, str) or name not in KINDS:
+        raise Malformed(f"op: expected one of {', '.join(KINDS)}, got {name!r:.60}")
     if name == "reset" and line.get("version", VERSION) != VERSION:
         raise Malformed(f"version: is {line['version']!r:.20}, but this trajspec reads version {VERSION}")
-    operation = convert(line, OPERATIONS[name])
+    operation = convert(line, KINDS[name])
     claim = None if line.get("expect") is None else convert(line["expect"], Answer, "expect")
     return Entry(line, operation, claim)
 

@@ -13,13 +13,20 @@ SessionKey = tuple[int, str]
 
 
 @frozen(kw_only=True)
+class GatewaySettings:
+    handler_cancellation: bool = True
+    max_turns_per_sid: Count | None = None
+
+
+@frozen(kw_only=True)
 class Reset:
-    """Replace one instance with a fresh manager."""
+    """Replace one instance with a fresh manager; or, with `gateway`, start a schedule on a fresh gateway."""
 
     version: int = VERSION
     manager: int = 0
     fork_threshold_tokens: int | None = None
     recursion_limit: Annotated[int, Meta(ge=1000, le=100_000)] = 1000
+    gateway: GatewaySettings | None = None
 
 
 @frozen(kw_only=True, slots=False)

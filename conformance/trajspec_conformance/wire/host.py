@@ -7,15 +7,18 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from enum import Enum
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from attrs import asdict, evolve
 
-from trajspec_conformance.adapters.protocol import HARNESS_FEATURES, Adapter
+from trajspec_conformance.adapters.protocol import HARNESS_FEATURES, Adapter, Capabilities
 from trajspec_conformance.errors import CannotJudge
 from trajspec_conformance.trace import VERSION, Line
 from trajspec_conformance.trace.extends import EarlierCalls
 from trajspec_conformance.wire.side_effects import SideEffects
+
+if TYPE_CHECKING:
+    from trajspec_conformance.lifecycle.rig.host import GatewayHost
 
 ARGUMENTS = {
     "record_turn": ("turn", "prompt_messages", "response_message", "metadata"),
@@ -40,9 +43,7 @@ class Host:
         """One line in, one line out. Whatever the implementation raises is part of the answer."""
         line = json.loads(text)
         if line["op"] == "hello":
-            declared = self._adapter.capabilities
-            capabilities = asdict(evolve(declared, supports=declared.supports | HARNESS_FEATURES))
-            return _encode({"version": VERSION, "capabilities": capabilities, "worker": True})
+            return hello(self._adapter.capabilities)
         arguments = _arguments(self._passed.expand(line))
         self._side_effects.watch(line, arguments, _arguments(self._pristine.expand(json.loads(text))))
         if line["op"] == "reset":
@@ -50,12 +51,15 @@ class Host:
         try:
             with _stack_of(self._recursion_limits.get(line.get("manager", 0), DEFAULT_RECURSION_LIMIT)):
                 answer = self._call(line, arguments)
-            return _encode(answer | self._side_effects.after(line, answer))
+            return encode(answer | self._side_effects.after(line, answer))
         except CannotJudge as error:
-            return _encode({"unusable": str(error)})
+            return encode({"unusable": str(error)})
         except Exception as error:
             rejection = {"rejected": True} if line["op"] == "record_turn" else {}
-            return _encode(rejection | {"error": describe(error)} | self._side_effects.after(line, {}))
+            return encode(rejection | {"error": describe(error)} | self._side_effects.after(line, {}))
+
+    def close(self) -> None:
+        """A manager holds nothing but memory."""
 
     def _call(self, line: Line, arguments: Line) -> Line:
         instance, operation = line.get("manager", 0), line["op"]
@@ -77,6 +81,19 @@ class Host:
             case "tree":
                 return {"nodes": list(manager.tree(line["sid"]))}
         return {}
+
+
+def host_for(adapter: Any) -> "Host | GatewayHost":
+    if adapter.capabilities.layer == "manager":
+        return Host(adapter)
+    from trajspec_conformance.lifecycle.rig.host import GatewayHost
+
+    return GatewayHost(adapter)
+
+
+def hello(declared: Capabilities) -> str:
+    capabilities = asdict(evolve(declared, supports=declared.supports | HARNESS_FEATURES))
+    return encode({"version": VERSION, "capabilities": capabilities, "worker": True})
 
 
 def describe(error: BaseException) -> str:
@@ -104,7 +121,7 @@ def _stack_of(frames: int) -> Iterator[None]:
         sys.setrecursionlimit(before)
 
 
-def _encode(answer: Line) -> str:
+def encode(answer: Line) -> str:
     return json.dumps(answer, separators=(",", ":"), default=_plain, skipkeys=True)
 
 

@@ -14,7 +14,7 @@ from trajspec_conformance.errors import CannotJudge
 from trajspec_conformance.trace import VERSION, Line
 from trajspec_conformance.trace.codec import Malformed, convert
 from trajspec_conformance.trace.extends import EarlierCalls
-from trajspec_conformance.wire.host import Host
+from trajspec_conformance.wire.host import host_for
 from trajspec_conformance.wire.process import LineProcess, ProcessLost
 
 DEFAULT_TIME_LIMIT = 10.0
@@ -59,11 +59,14 @@ class InProcess(Implementation):
     """For the debugger. Nothing here limits time or memory."""
 
     def __init__(self, adapter: Adapter) -> None:
-        self._host = Host(adapter)
+        self._host = host_for(adapter)
         self.capabilities = convert(self.ask(HELLO), Hello).capabilities
 
     def ask(self, line: Line) -> Line:
         return _parse(self._host.answer(_encode(line)))
+
+    def close(self) -> None:
+        self._host.close()
 
 
 class Program(Implementation):
@@ -99,7 +102,8 @@ class Program(Implementation):
             if greeting.get("version") != VERSION:
                 raise Malformed(f"version: expected {VERSION}, got {greeting.get('version')!r:.20}")
             hello = convert(greeting, Hello)
-            for line in () if hello.worker else ({"op": "reset", "version": VERSION}, SMOKE_TURN, SMOKE_EXPORT):
+            no_smoke = hello.worker or hello.capabilities.layer == "gateway"
+            for line in () if no_smoke else ({"op": "reset", "version": VERSION}, SMOKE_TURN, SMOKE_EXPORT):
                 text = b""
                 _check_form(line, _parse(text := process.exchange(_encode(line), self._time_limit)))
         except (ProcessLost, Malformed) as error:

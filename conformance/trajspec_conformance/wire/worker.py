@@ -8,7 +8,7 @@ from pathlib import Path
 
 from trajspec_conformance.adapters.registry import load_adapter
 from trajspec_conformance.errors import CannotJudge
-from trajspec_conformance.wire.host import Host, describe
+from trajspec_conformance.wire.host import describe, host_for
 
 
 def serve(name: str, source: Path | None, module: str | None) -> int:
@@ -17,7 +17,7 @@ def serve(name: str, source: Path | None, module: str | None) -> int:
     os.dup2(2, 1)
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     try:
-        host = Host(load_adapter(name, source, module))
+        host = host_for(load_adapter(name, source, module))
     except Exception as error:
         if not isinstance(error, CannotJudge):
             traceback.print_exc()

@@ -1,0 +1,5 @@
+"""The lifecycle's known deviations. `world.py` has what each does exactly, and `laws.py` how it looks from outside."""
+
+OVERLAP = "overlapping-finish-splits-session"
+UNDELIVERED = "undelivered-reply-recorded"
+DEVIATIONS = frozenset({OVERLAP, UNDELIVERED})

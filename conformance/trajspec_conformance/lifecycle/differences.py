@@ -1,0 +1,160 @@
+"""Where an answer departs from what is due in one world, and which rule to name for it."""
+
+from collections.abc import Callable, Iterable, Iterator
+
+from attrs import evolve, frozen
+from msgspec import UNSET
+
+from trajspec import Json, JsonObject
+from trajspec import Rule as ManagerRule
+from trajspec.lifecycle import Rule
+from trajspec_conformance.judges import blame
+from trajspec_conformance.judges.comparison import Comparison
+from trajspec_conformance.judges.finding import Finding, brief
+from trajspec_conformance.lifecycle.tokenizer import decode
+from trajspec_conformance.lifecycle.world import Due, World
+from trajspec_conformance.trace.answers import Answer, Seen
+from trajspec_conformance.trace.schedule import Advance, GatewayOperation
+
+_PLAIN = [rule for rule in Rule if list(Rule).index(rule) <= list(Rule).index(Rule.REPLY_RECORDED)]
+RANKING: list[str] = [
+    *_PLAIN,
+    *(
+        rule
+        for rule in blame.SUSPECTS
+        if blame.rank(ManagerRule.DRIFT_CLEAN) < blame.rank(rule) < blame.rank(ManagerRule.CUT_TRUNCATES)
+    ),
+    *(rule for rule in Rule if rule not in _PLAIN),
+]
+"""The rules that can be suspects, from the most general to the most specific. The manager's policies are among them."""
+LIMITS = {Rule.REQUEST_TOKEN_LIMIT, Rule.BUDGET_CLAMPS}
+OF_ONE_FIELD = {*LIMITS, Rule.REQUEST_ROUTING_KEY, Rule.REQUEST_SAMPLING, Rule.FINISH_RESPONSE_TEXT}
+OF_RETURNING = {Rule.FINISH_EXPORTS, Rule.FINISH_AGAIN, Rule.DROP_DISCARDS, Rule.CLOSE_WAITS, Rule.CLOSE_FIRST_DECIDES}
+OF_A_REPLY = {Rule.REPLY_OUTPUT, Rule.REPLY_ABORT, Rule.BUDGET_EMPTY_TURN}
+REFUSALS = {429: Rule.CAP_REFUSES, 503: Rule.CLOSE_REFUSES}
+REPLY_FIELDS = ("stream", "text", "finish_reason", "prompt_tokens", "output_tokens")
+OPTIONAL_PARAMS = ("temperature", "top_p", "top_k", "stop")
+
+
+def suspecting(rules: Iterable[str], message: str) -> Finding:
+    suspects = frozenset(map(str, rules)).intersection(RANKING) or frozenset({Rule.REQUEST_GENERATES})
+    return Finding(max(suspects, key=RANKING.index), "mismatch", message, suspects)
+
+
+def tell(seen: Seen) -> str:
+    if seen.event == "reply":
+        return f"client {seen.id} " + ("loses its connection" if seen.status is None else f"gets status {seen.status}")
+    if seen.event == "return":
+        return f"call {seen.id} returns"
+    return f"the backend is told to {'abort' if seen.event == 'abort' else 'generate for'} request {seen.id}"
+
+
+@frozen
+class Differences:
+    """`declared` and `leaked` are as for the manager's `Comparison`."""
+
+    declared: frozenset[str] | None
+    leaked: Callable[[str, Json], bool]
+
+    def in_course(self, world: World, line: GatewayOperation, answer: Answer) -> Finding | None:
+        """Whether the right things happened. If not, nobody knows what state the gateway is in."""
+        if world.rejected not in (None, answer.rejected):
+            return suspecting(
+                world.rules or {Rule.OPEN_TWICE}, f"the open was {'' if answer.rejected else 'not '}rejected"
+            )
+        actual = list(answer.seen or ())
+        missing = [due for due in world.due if not any(_is_same(due.seen, one) for one in actual)]
+        extra = [
+            one
+            for at, one in enumerate(actual)
+            if not any(_is_same(due.seen, one) for due in world.due)
+            or any(_is_same(one, other) for other in actual[:at])
+        ]
+        if missing or extra:
+            said = (
+                ", ".join(map(tell, some)) or "nothing happens" for some in (actual, [due.seen for due in world.due])
+            )
+            rules = _for_missing(missing[0]) if missing else _for_extra(world, line, extra[0])
+            rules |= {REFUSALS[one.status] for one in extra if one.status in REFUSALS}
+            return suspecting(rules, "{}; expected: {}".format(*said))
+        for due in (due for due in world.due if due.seen.event == "return"):
+            found = next(one for one in actual if _is_same(due.seen, one))
+            if found.error:
+                return evolve(suspecting(due.rules & OF_RETURNING, found.error), kind="crash")
+            for finding in self._samples(due, found):
+                if finding.suspects:
+                    named = suspecting(due.rules - OF_ONE_FIELD, f"call {found.id}: {finding.message}")
+                    return evolve(named, expected=finding.expected, actual=finding.actual)
+        return _out_of_order(world, actual)
+
+    def in_fields(self, world: World, answer: Answer) -> Iterator[Finding]:
+        for due in world.due:
+            found = next(one for one in answer.seen or () if _is_same(due.seen, one))
+            if found.event == "generation":
+                yield from self._generation(due, found)
+            elif found.event == "reply" and found.error:
+                yield suspecting(due.rules & OF_A_REPLY, found.error)
+            elif found.event == "reply":
+                for name in REPLY_FIELDS:
+                    for message in self._unequal(
+                        f"reply {found.id}: {name}", getattr(due.seen, name), getattr(found, name)
+                    ):
+                        yield suspecting(due.rules & OF_A_REPLY, message)
+            elif found.event == "return":
+                yield from self._samples(due, found)
+                for number, (one, other) in enumerate(zip(due.seen.samples or (), found.samples or (), strict=False)):
+                    for message in self._unequal(f"sample {number}: response", one.response, other.response):
+                        yield Finding(Rule.FINISH_RESPONSE_TEXT, "mismatch", message)
+
+    def _samples(self, due: Due, found: Seen) -> Iterator[Finding]:
+        actual = Answer(samples=None if found.samples is UNSET else found.samples)
+        comparison = Comparison(due.rules, self.declared, self.leaked)
+        return comparison.differences(Answer(samples=due.seen.samples or ()), actual)
+
+    def _generation(self, due: Due, found: Seen) -> Iterator[Finding]:
+        wanted, given = (one.sampling_params or JsonObject() for one in (due.seen, found))
+        prompts = (decode(one.input_ids) if one.input_ids else one.input_ids for one in (due.seen, found))
+        parts: list[tuple[object, ...]] = [
+            (Rule.REQUEST_GENERATES, "the prompt", *prompts),
+            (Rule.REQUEST_ROUTING_KEY, "the routing key", due.seen.routing_key, found.routing_key),
+        ]
+        for name in dict.fromkeys([*wanted, *OPTIONAL_PARAMS]):
+            absent = UNSET if self.declared is None else None
+            parts.append((Rule.REQUEST_SAMPLING, name, wanted.get(name), given.get(name, absent)))
+        for rule, what, one, other in parts:
+            for message in self._unequal(f"request {found.id}: {what}", one, other):
+                limit = what == "max_new_tokens"
+                yield suspecting(due.rules & LIMITS, message) if limit else Finding(rule, "mismatch", message)
+
+    def _unequal(self, name: str, wanted: object, found: object) -> Iterator[str]:
+        """A recording may leave out a part of what was seen. An implementation may not."""
+        if wanted is not UNSET and wanted != found and (found is not UNSET or self.declared is not None):
+            yield f"{name} is {'missing' if found is UNSET else brief(found)}, expected {brief(wanted)}"
+
+
+def _is_same(one: Seen, other: Seen) -> bool:
+    return (one.event, one.id, one.status) == (other.event, other.id, other.status)
+
+
+def _for_missing(due: Due) -> set[str]:
+    unrelated = {*OF_ONE_FIELD, Rule.REPLY_RECORDED, *ManagerRule}
+    return set(due.rules & OF_RETURNING if due.seen.event == "return" else due.rules - unrelated)
+
+
+def _for_extra(world: World, line: GatewayOperation, seen: Seen) -> set[str]:
+    """What should not have happened yet, or at all, breaks the rule that holds it back."""
+    closers = [session.closer for session in world.gateway.sessions.values() if session.closer]
+    rules: set[str] = {Rule.CLOSE_WAITS} if closers else set()
+    if isinstance(line, Advance):
+        rules |= {Rule.CLOSE_DEFAULT_TIMEOUT for closer in closers if closer.wait_timeout is None}
+        return rules or {Rule.BACKEND_SILENT}
+    return rules if seen.event == "return" else (rules | world.rules) - OF_ONE_FIELD
+
+
+def _out_of_order(world: World, actual: list[Seen]) -> Finding | None:
+    """A call that gives up on a request returns only once the backend knows."""
+    place = {(one.event, one.id): at for at, one in enumerate(actual)}
+    for aborted, call in world.aborted_by.items():
+        if place["abort", aborted] > place["return", call]:
+            return suspecting({Rule.CLOSE_TIMEOUT}, f"call {call} returns before request {aborted} is aborted")
+    return None

@@ -1,0 +1,97 @@
+"""What a trace asks of a gateway. Each line is one move of the schedule, after which everything comes to rest."""
+
+from typing import Annotated, Literal
+
+from attrs import field, frozen
+from msgspec import Meta
+
+from trajspec import BaseSample, JsonObject
+from trajspec_conformance.trace.operations import Count, SessionOperation
+
+Seconds = Annotated[float, Meta(ge=0, le=100_000, multiple_of=0.25)]
+Character = Annotated[int, Meta(ge=1, le=0xD7FF)]
+Name = Annotated[str, Meta(pattern=r"\A[!-~]+\Z")]
+"""Fit for an HTTP header."""
+
+
+@frozen(kw_only=True, slots=False)
+class GatewayOperation(SessionOperation):
+    sid: Name = "default"
+    manager: Literal[0] = 0
+
+
+@frozen(kw_only=True)
+class Open(GatewayOperation):
+    sampling_defaults: JsonObject | None = None
+    max_context_tokens: Count = 0
+
+
+@frozen(kw_only=True)
+class Message:
+    role: Literal["user", "assistant"]
+    content: str
+
+
+@frozen(kw_only=True)
+class Request(GatewayOperation):
+    id: str
+    messages: Annotated[tuple[Message, ...], Meta(min_length=1)]
+    stream: bool = False
+    sampling: JsonObject = field(factory=JsonObject)
+    tools: tuple[str, ...] = ()
+    spelling: Literal["plain", "second", "third", "redundant"] = "plain"
+
+
+@frozen(kw_only=True)
+class Generate(GatewayOperation):
+    id: str
+    output_ids: tuple[Character, ...]
+    output_log_probs: tuple[float, ...]
+    finish_reason: Literal["stop", "length", "abort"] = "stop"
+    held: bool = False
+
+    def __attrs_post_init__(self) -> None:
+        if len(self.output_ids) != len(self.output_log_probs):
+            raise ValueError("output_log_probs: expected one for each output token")
+
+
+@frozen(kw_only=True)
+class Fail(GatewayOperation):
+    id: str
+    status: Annotated[int, Meta(ge=400, le=599)] | None = 500
+
+
+@frozen(kw_only=True)
+class Deliver(GatewayOperation):
+    id: str
+
+
+@frozen(kw_only=True)
+class Disconnect(GatewayOperation):
+    id: str
+
+
+@frozen(kw_only=True, slots=False)
+class Drop(GatewayOperation):
+    id: str
+    wait_timeout: Seconds | None = None
+
+
+@frozen(kw_only=True)
+class Finish(Drop):
+    """A drop that hands the turns out."""
+
+    base_sample: BaseSample
+    reward: float = 0.0
+    extra_metadata: JsonObject | None = None
+
+
+@frozen(kw_only=True)
+class Advance(GatewayOperation):
+    seconds: Seconds
+    aborts: Literal["answered", "cut", "ignored"] = "answered"
+
+
+SCHEDULE: dict[str, type[GatewayOperation]] = {
+    kind.__name__.lower(): kind for kind in (Open, Request, Generate, Fail, Deliver, Disconnect, Finish, Drop, Advance)
+}
