@@ -46,6 +46,12 @@ def test_a_waiver_of_one_decision_hides_no_other(check):
     assert found(check(both, "drift.short-reply-realigns").failures) == [("rewrite.ambiguous-forks", "mismatch")]
 
 
+def test_a_fork_with_its_own_equality_is_still_checked_on_rewrites(check):
+    assert found(check(catalogue.ignores_reasoning, "match.different-branches").failures) == []
+    both = Variant(*catalogue.ignores_reasoning.wrappers, *catalogue.never_merges.wrappers)
+    assert found(check(both, "match.different-branches").failures) == [("rewrite.short-merges", "mismatch")]
+
+
 def test_a_waived_rule_does_not_waive_the_laws(check):
     report = check(catalogue.FAULTS["trains_shared_turns_again"][1], "export.shared-turn-once")
     assert found(report.failures) == [("once", "law")]

@@ -263,7 +263,9 @@ FAULTS = {
     "drops_null_fields": fault(
         Rule.MATCH_DIFFERENT, messages(lambda one: {key: value for key, value in one.items() if value is not None})
     ),
-    "ignores_reasoning": fault(Rule.MATCH_DIFFERENT, messages(lambda one: one | {"reasoning_content": None})),
+    "ignores_reasoning": fault(
+        Rule.MATCH_DIFFERENT, messages(lambda one: {key: one[key] for key in one if key != "reasoning_content"})
+    ),
     "minds_key_order": fault(Rule.MATCH_EQUAL, messages(lambda one: one | {"key": json.dumps(one)})),
     "minds_number_spelling": fault(
         Rule.MATCH_EQUAL, messages(lambda one: one | {"key": json.dumps(one, sort_keys=True)})

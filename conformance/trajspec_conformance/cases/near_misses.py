@@ -38,6 +38,8 @@ def message_pairs() -> Iterator[Script]:
         changed += [original | {"role": role} for role in OTHER_ROLES.get(original["role"], ("user", "Assistant"))]
         for number, other in enumerate(one for one in changed if isinstance(one, dict) and one != original):
             yield _pair(f"near-miss/{name}-{number}", Rule.MATCH_DIFFERENT, original, other)
+            if number % 4 == 0 and original["role"] == "assistant":
+                yield _pair(f"near-miss/{name}-{number}-merged", Rule.REWRITE_SHORT, original, other, threshold=2)
             if len(json.dumps(other)) < len(json.dumps(original)) - 4 or other.keys() != original.keys():
                 # A comparison that walks only one side's keys or items is blind in one direction.
                 yield _pair(f"near-miss/{name}-{number}-reversed", Rule.MATCH_DIFFERENT, other, original)
@@ -53,14 +55,15 @@ def message_pairs() -> Iterator[Script]:
             yield _pair(f"near-miss/long-{role}-at-{at}", Rule.MATCH_DIFFERENT, message(role, LONG_TEXT), other)
 
 
-def _pair(name: str, rule: str, first: Line, second: Line) -> Script:
-    """The tokens run on cleanly, so the match alone decides between one sample and two."""
+def _pair(name: str, rule: str, first: Line, second: Line, threshold: int = 0) -> Script:
+    """The tokens run on cleanly, so the match alone decides what is exported."""
     question, reply = message("user", "q"), message("assistant", "a")
     if first.get("role") == "assistant":
         earlier, later = record([question], first, [1], [10]), [question, second, question]
     else:
         earlier, later = record([first], reply, [1], [10]), [second, reply, question]
-    return Script(name, (rule,), [reset(), earlier, record(later, reply, [1, 10, 2], [20]), export()])
+    lines = [reset(fork_threshold_tokens=threshold), earlier, record(later, reply, [1, 10, 2], [20]), export()]
+    return Script(name, (rule,), lines)
 
 
 def _near(value: object) -> Iterator[object]:

@@ -11,7 +11,7 @@ from trajspec_conformance.check.shrink import fewer_lines, shrink
 from trajspec_conformance.check.suite import Suite
 from trajspec_conformance.check.trial import Trial, without_claim
 from trajspec_conformance.check.waivers import Waiver
-from trajspec_conformance.judges.blame import with_other_side
+from trajspec_conformance.judges.blame import could_explain, with_other_side
 from trajspec_conformance.judges.finding import Finding
 from trajspec_conformance.trace import Line
 from trajspec_conformance.trace.codec import Malformed
@@ -74,16 +74,17 @@ class Causes:
             note(self._report.known_deviations, finding.rule)
             if not self._strict:
                 return True
-        if waived := self._waivers_of(finding):
+        if waived := self._waivers_of(finding, script):
             needed = waived if finding.kind != "mismatch" else [rule for rule in waived if rule in script.rules]
             self.waivers_needed.update(needed)
             note(self._report.waived, (needed or waived)[0])
         return bool(waived)
 
-    def _waivers_of(self, finding: Finding) -> list[str]:
+    def _waivers_of(self, finding: Finding, script: Script) -> list[str]:
         if finding.kind in ("crash", "hang"):
             return []
-        return sorted(self._reasons.keys() & (finding.suspects - {"isolated"} or {finding.rule}))
+        causes = could_explain(finding.suspects, script.rules) if finding.suspects else {finding.rule}
+        return sorted(rule for rule in self._reasons if with_other_side(rule) & causes)
 
     def _known(self, finding: Finding) -> Witnessed | None:
         for failure in self._report.failures:
@@ -114,7 +115,7 @@ class Causes:
         spent = 0
 
         def is_same(other: Finding) -> bool:
-            if other.kind != finding.kind or self._waivers_of(other) or self._known(other):
+            if other.kind != finding.kind or self._waivers_of(other, script) or self._known(other):
                 return False
             if other.kind == "crash":
                 return _symptom(other) == _symptom(finding)

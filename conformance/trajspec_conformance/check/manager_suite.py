@@ -19,6 +19,8 @@ from trajspec_conformance.judges.laws import LAWS
 from trajspec_conformance.judges.oracle import SEEN_IN_TREE_ONLY
 from trajspec_conformance.judges.safety import SafetyJudge
 from trajspec_conformance.trace import Line
+from trajspec_conformance.trace.answers import Answer
+from trajspec_conformance.trace.codec import Malformed, convert
 from trajspec_conformance.wire.implementation import Implementation
 
 ABOVE_ZERO_ONLY = [rule for rule in Rule if rule.startswith("rewrite.") and rule is not Rule.REWRITE_OFF]
@@ -100,7 +102,10 @@ def _shows_tree(implementation: Implementation) -> bool:
     for line in (reset(), turn):
         if "error" in implementation.ask(line):
             return True  # The cases will report that; it says nothing about the view.
-    shown = "error" not in implementation.ask(ask("tree", "probe"))
+    try:
+        shown = convert(implementation.ask(ask("tree", "probe")), Answer).error is None
+    except Malformed:
+        shown = False
     if "drop" in implementation.capabilities.supports:
         implementation.ask(ask("drop_session", "probe"))
     return shown

@@ -41,8 +41,9 @@ SUSPECTS: tuple[str, ...] = (
 """From the most general to the most specific. In a shrunk session every rare rule is there because it is needed."""
 
 _RANK = {rule: rank for rank, rule in enumerate(SUSPECTS)}
+_READ_THE_THRESHOLD = {Rule.DRIFT_REALIGN, Rule.DRIFT_LONG_REPLY, Rule.REWRITE_SHORT, Rule.REWRITE_LONG}
+_NEARLY_EVERYWHERE = {*SUSPECTS[_RANK[Rule.EXPORT_ANY_DEPTH] : _RANK[Rule.MATCH_DIFFERENT] + 1], "isolated"}
 _SAME_DECISION = (
-    {Rule.MATCH_EQUAL, Rule.MATCH_DIFFERENT},
     {Rule.DRIFT_REALIGN, Rule.DRIFT_LONG_REPLY},
     {Rule.REWRITE_SHORT, Rule.REWRITE_LONG},
     {Rule.CUT_TRUNCATES, Rule.CUT_EMPTY},
@@ -50,7 +51,13 @@ _SAME_DECISION = (
 
 
 def suspects_among(rules: Iterable[str]) -> frozenset[str]:
-    return frozenset(rule for rule in rules if rule in _RANK)
+    suspects = frozenset(rule for rule in rules if rule in _RANK)
+    return suspects if suspects & _READ_THE_THRESHOLD else suspects - {Rule.THRESHOLD_DEFAULT}
+
+
+def could_explain(suspects: frozenset[str], about: Iterable[str]) -> frozenset[str]:
+    """The suspects whose waiver excuses a wrong answer. One that most sessions apply would excuse too much."""
+    return suspects - _NEARLY_EVERYWHERE.difference(about)
 
 
 def rank(rule: str) -> int:

@@ -49,7 +49,7 @@ class Oracle:
         if isinstance(operation, Reset):
             self.managers[operation.manager] = trajspec.Manager(operation.fork_threshold_tokens)
             self._applied.pop(operation.manager, None)
-            return Ruling(Answer(), suspects=suspects_among(trajspec.threshold(self.managers[operation.manager])[1]))
+            return Ruling(Answer(), suspects=frozenset({Rule.THRESHOLD_DEFAULT}))
         if len(self._sessions_seen) < 2:
             self._sessions_seen.add(operation.key)
         earlier = self._applied.setdefault(operation.manager, {}).setdefault(operation.sid, set())
