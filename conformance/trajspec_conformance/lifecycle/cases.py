@@ -5,7 +5,7 @@ from functools import cache
 from pathlib import Path
 
 from trajspec_conformance.cases.script import Script
-from trajspec_conformance.lifecycle.differences import RANKING
+from trajspec_conformance.lifecycle.differences import OF_ONE_FIELD, RANKING
 from trajspec_conformance.lifecycle.notation import move, parse_schedules
 from trajspec_conformance.lifecycle.world import World
 from trajspec_conformance.spec_text import examples
@@ -39,6 +39,17 @@ def races() -> Iterator[Script]:
                     yield Script(f"race/{name}-cancellation-{setting}-stream-{stream}-{number}".lower(), (), lines)
 
 
+def ending(played: Sequence[Line]) -> Iterator[Line]:
+    """Brings out whatever the gateway still holds: calls that wait, generations that run on, and turns."""
+    sids = dict.fromkeys(line["sid"] for line in played if "sid" in line)
+    unanswered = {line["id"] for line in played if line["op"] == "request"}
+    unanswered -= {line["id"] for line in played if line["op"] in ("generate", "fail")}
+    yield from (move(f"finish end-{sid}", sid=sid, wait_timeout=1) for sid in sids)
+    yield move("advance 30")
+    yield from (move(f"generate {name} late") for name in sorted(unanswered))
+    yield from (move(f"finish again-{sid}", sid=sid) for sid in sids)
+
+
 def specified(lines: Sequence[Line], world: World | None = None) -> World:
     """The model after these lines."""
     for operation in (validate(line).operation for line in lines):
@@ -56,11 +67,12 @@ def _orders(lines: list[Line], world: World, moves: list[Line]) -> Iterator[list
     for one, later in useful:
         yield from _orders([*lines, one], later, [other for other in moves if other is not one])
     if not useful:
-        yield lines
+        yield [*lines, *ending(lines)]
 
 
 def _generality(case: Script) -> tuple[int, bool, int]:
     """A case runs after those of every rule that it leans on, so the first to fail is about the broken rule."""
-    leans_on = {rule for rules in specified(case.lines).applied.values() for rule in rules} | set(case.rules)
+    leans_on = {rule for rules in specified(case.lines).applied.values() for rule in rules} - OF_ONE_FIELD
+    leans_on.update(case.rules)
     highest = max(RANKING.index(rule) for rule in leans_on if rule in RANKING)
     return highest, case.rules[0] != RANKING[highest], len(case.lines)

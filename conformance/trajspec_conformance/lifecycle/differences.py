@@ -29,6 +29,7 @@ RANKING: list[str] = [
 """The rules that can be suspects, from the most general to the most specific. The manager's policies are among them."""
 LIMITS = {Rule.REQUEST_TOKEN_LIMIT, Rule.BUDGET_CLAMPS}
 OF_ONE_FIELD = {*LIMITS, Rule.REQUEST_ROUTING_KEY, Rule.REQUEST_SAMPLING, Rule.FINISH_RESPONSE_TEXT}
+BEFORE_RECORDING = {*OF_ONE_FIELD, Rule.OPEN_IMPLICIT, Rule.REQUEST_GENERATES, Rule.REPLY_OUTPUT}
 OF_RETURNING = {Rule.FINISH_EXPORTS, Rule.FINISH_AGAIN, Rule.DROP_DISCARDS, Rule.CLOSE_WAITS, Rule.CLOSE_FIRST_DECIDES}
 OF_A_REPLY = {Rule.REPLY_OUTPUT, Rule.REPLY_ABORT, Rule.BUDGET_EMPTY_TURN}
 REFUSALS = {429: Rule.CAP_REFUSES, 503: Rule.CLOSE_REFUSES}
@@ -80,10 +81,10 @@ class Differences:
         for due in (due for due in world.due if due.seen.event == "return"):
             found = next(one for one in actual if _is_same(due.seen, one))
             if found.error:
-                return evolve(suspecting(due.rules & OF_RETURNING, found.error), kind="crash")
+                return Finding(suspecting(due.rules & OF_RETURNING, "").rule, "crash", found.error)
             for finding in self._samples(due, found):
-                if finding.suspects:
-                    named = suspecting(due.rules - OF_ONE_FIELD, f"call {found.id}: {finding.message}")
+                if finding.suspects or finding.rule == ManagerRule.EXPORT_ORDER:
+                    named = suspecting(due.rules - BEFORE_RECORDING, f"call {found.id}: {finding.message}")
                     return evolve(named, expected=finding.expected, actual=finding.actual)
         return _out_of_order(world, actual)
 
@@ -147,7 +148,7 @@ def _for_extra(world: World, line: GatewayOperation, seen: Seen) -> set[str]:
     rules: set[str] = {Rule.CLOSE_WAITS} if closers else set()
     if isinstance(line, Advance):
         rules |= {Rule.CLOSE_DEFAULT_TIMEOUT for closer in closers if closer.wait_timeout is None}
-        return rules or {Rule.BACKEND_SILENT}
+        return rules | (world.rules & {Rule.CLOSE_TIMEOUT}) or {Rule.BACKEND_SILENT}
     return rules if seen.event == "return" else (rules | world.rules) - OF_ONE_FIELD
 
 

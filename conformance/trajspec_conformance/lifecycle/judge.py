@@ -7,7 +7,7 @@ from attrs import evolve
 from trajspec import Json
 from trajspec_conformance.judges.finding import Finding
 from trajspec_conformance.lifecycle.deviations import DEVIATIONS
-from trajspec_conformance.lifecycle.differences import Differences, suspecting
+from trajspec_conformance.lifecycle.differences import OF_ONE_FIELD, Differences, suspecting
 from trajspec_conformance.lifecycle.laws import LawJudge
 from trajspec_conformance.lifecycle.world import World
 from trajspec_conformance.trace.answers import Answer
@@ -39,7 +39,9 @@ class GatewayJudge:
             self._start(operation)
             wrong, self.expected = [], None
         if answer and answer.error is not None and self._worlds:
-            return [evolve(suspecting(self.specified.rules, answer.error), kind=answer.lost or "crash")]
+            return [
+                Finding(suspecting(self.specified.rules - OF_ONE_FIELD, "").rule, answer.lost or "crash", answer.error)
+            ]
         return wrong + unsafe or [evolve(one, message=f"in the trace's expect, {one.message}") for one in claimed]
 
     def _start(self, reset: Reset) -> None:

@@ -5,6 +5,7 @@ from hypothesis.stateful import initialize, precondition, rule
 
 from trajspec_conformance.cases.script import message
 from trajspec_conformance.check.suite import OpenTrial
+from trajspec_conformance.lifecycle.cases import ending
 from trajspec_conformance.lifecycle.notation import move
 from trajspec_conformance.lifecycle.tokenizer import encode
 from trajspec_conformance.machines.driver import TrialMachine, run_machine
@@ -108,6 +109,10 @@ class GatewayMachine(TrialMachine):
     @rule(seconds=st.sampled_from([0.75, 1, 2.5, 4.75]), aborts=st.sampled_from(["answered", "cut"]))
     def let_time_pass(self, seconds: float, aborts: str) -> None:
         self._play(f"advance {seconds}", aborts=aborts)
+
+    def teardown(self) -> None:
+        self.trial.play(list(ending(self.trial.lines)))
+        super().teardown()
 
     def _one(self, pick: int) -> Line:
         return self.pending[-1 - pick % len(self.pending)]

@@ -14,7 +14,7 @@ from trajspec_conformance.lifecycle.deviations import DEVIATIONS
 from trajspec_conformance.lifecycle.fitting import GatewayFitter
 from trajspec_conformance.lifecycle.judge import GatewayJudge
 from trajspec_conformance.lifecycle.laws import LAWS, LawJudge
-from trajspec_conformance.lifecycle.notation import SID, move
+from trajspec_conformance.lifecycle.notation import SID
 from trajspec_conformance.trace import Line
 from trajspec_conformance.wire.implementation import Implementation
 
@@ -57,15 +57,9 @@ class GatewaySuite:
         yield from golden_schedules()
         yield from races()
 
-    def closing(self, played: Sequence[Line]) -> Iterator[Line]:
-        """Bring out whatever the gateway still holds: calls that wait, generations that run on, and turns."""
-        sids = dict.fromkeys(line["sid"] for line in played if "sid" in line)
-        yield from (move(f"finish end-{sid}", sid=sid, wait_timeout=1) for sid in sids)
-        yield move("advance 30")
-        unanswered = {line["id"] for line in played if line["op"] == "request"}
-        unanswered -= {line["id"] for line in played if line["op"] in ("generate", "fail")}
-        yield from (move(f"generate {name} late") for name in sorted(unanswered))
-        yield from (move(f"finish again-{sid}", sid=sid) for sid in sids)
+    def closing(self, played: Sequence[Line]) -> Sequence[Line]:
+        """Nothing: an ending leans on many rules, and a golden case should fail for its own alone."""
+        return ()
 
     def search(self, open_trial: OpenTrial, seed: int) -> None:
         from trajspec_conformance.lifecycle.machine import run_gateway_machine

@@ -172,7 +172,8 @@ class World:
             if isinstance(effect, events.Reject):
                 self.rejected = True
             elif not (isinstance(effect, events.Respond) and effect.id in self.unheard):
-                rules = self.applied[sid] if isinstance(effect, events.Return) else frozenset(self.rules)
+                lasting = self.applied[sid] if isinstance(effect, events.Return) else {Rule.OPEN_SINGLE_USE}
+                rules = self.applied[sid] & (self.rules | lasting)
                 self.due.append(Due(self._as_seen(effect), rules))
             if isinstance(effect, events.Abort) and Rule.CLOSE_TIMEOUT in step.rules and closer:
                 self.aborted_by[effect.id] = closer.id

@@ -1,0 +1,105 @@
+"""A check fails each faulty gateway for the right reason, and passes the sound ones."""
+
+import pytest
+
+from tests.lifecycle import catalogue
+from tests.lifecycle.catalogue import FAULTS
+from tests.lifecycle.sound_gateway import Adapter, SoundGateway
+from trajspec.lifecycle import Rule
+from trajspec_conformance.check.run import Checker
+from trajspec_conformance.check.waivers import Waiver
+from trajspec_conformance.lifecycle.cases import golden_schedules
+from trajspec_conformance.lifecycle.deviations import DEVIATIONS, OVERLAP, UNDELIVERED
+from trajspec_conformance.lifecycle.laws import LAWS
+from trajspec_conformance.wire.implementation import InProcess
+
+each_fault = pytest.mark.parametrize("fault", FAULTS, ids=lambda fault: fault.__name__)
+
+
+def check(gateway_type, *, about=None, excused=DEVIATIONS, **options):
+    """A whole check, or only the golden cases that name one of `about`. Each gateway is excused slime's deviations."""
+    with InProcess(Adapter(gateway_type, excused)) as gateway:
+        checker = Checker(gateway, **options)
+        if about is None:
+            return checker.run()
+        for case in golden_schedules():
+            if not checker.stopped and set(about).intersection(case.rules):
+                checker.play(case)
+        return checker.report
+
+
+def test_every_rule_and_law_has_a_fault():
+    rules, laws = map(set, zip(*FAULTS.values(), strict=True))
+    assert set(Rule) <= rules and set(LAWS) <= laws
+
+
+@each_fault
+def test_the_cases_of_its_rule_catch_a_fault(fault):
+    rule, _ = FAULTS[fault]
+    (failure,) = check(fault, about=[rule if rule in set(Rule) else Rule.FINISH_EXPORTS], fail_fast=True).failures
+    assert failure.finding.rule == rule and len(failure.trace) <= 8
+
+
+@pytest.mark.slow
+@each_fault
+def test_a_whole_check_blames_the_rule_first(fault):
+    (failure,) = check(fault, fail_fast=True).failures
+    assert failure.finding.rule == FAULTS[fault][0] and len(failure.trace) <= 8
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("fault", [fault for fault, (_, law) in FAULTS.items() if law], ids=lambda one: one.__name__)
+def test_the_laws_alone_catch_an_unsafe_fault(fault):
+    (failure,) = check(fault, level="laws", fail_fast=True).failures
+    assert failure.finding.rule == FAULTS[fault][1]
+
+
+@pytest.mark.parametrize(
+    "fault",
+    [catalogue.RecordsTwice, catalogue.ExportsAgain, catalogue.Reopens, catalogue.DoesNotWait, catalogue.NeverGivesUp],
+)
+def test_each_law_can_fail_by_itself(fault):
+    rule, law = FAULTS[fault]
+    assert check(fault, about=[rule], level="laws", fail_fast=True).failures[0].finding.rule == law
+
+
+def test_a_sound_gateway_passes_and_is_told_that_it_needs_no_excuse():
+    report = check(SoundGateway)
+    assert report.ok and report.fixed_deviations == sorted(DEVIATIONS) and set(Rule) <= report.exercised.keys()
+
+
+@pytest.mark.parametrize(
+    "about", [[Rule.CLOSE_TIMEOUT, Rule.CLOSE_FIRST_DECIDES], pytest.param(None, marks=pytest.mark.slow)]
+)
+def test_a_roundabout_gateway_passes(about):
+    report = check(catalogue.Roundabout, about=about, excused=())
+    assert report.ok and len(report.cases) > 10
+
+
+@pytest.mark.parametrize("level", ["exact", "laws"])
+@pytest.mark.parametrize(
+    ("gateway_type", "deviation"),
+    [(catalogue.LaterCallsActAtOnce, OVERLAP), (catalogue.RecordsUnstreamedRepliesFirst, UNDELIVERED)],
+)
+def test_a_deviation_passes_only_where_it_is_excused(gateway_type, deviation, level):
+    excused = check(gateway_type, about=DEVIATIONS, level=level)
+    assert excused.ok and [one.finding.rule for one in excused.known_deviations] == [deviation]
+    for options in ({"strict": True}, {"excused": DEVIATIONS - {deviation}}):
+        failures = check(gateway_type, about=[deviation], level=level, **options).failures
+        assert [(one.finding.rule, one.finding.kind) for one in failures] == [(deviation, "deviation")]
+
+
+def test_a_waiver_excuses_its_rule_and_the_check_goes_on_past_it():
+    class Both(catalogue.RoutesNothing, catalogue.DecodesOnlyTrainedTokens):
+        pass
+
+    report = check(Both, about=[Rule.FINISH_RESPONSE_TEXT], waivers=[Waiver(Rule.REQUEST_ROUTING_KEY, "one backend")])
+    assert [one.finding.rule for one in report.waived] == [Rule.REQUEST_ROUTING_KEY]
+    assert [one.finding.rule for one in report.failures] == [Rule.FINISH_RESPONSE_TEXT]
+
+
+def test_the_search_alone_finds_a_race_and_shrinks_it():
+    with InProcess(Adapter(catalogue.DoesNotWait)) as gateway:
+        (failure,) = Checker(gateway, fail_fast=True).search().failures
+    assert failure.finding.rule == Rule.CLOSE_WAITS
+    assert [line["op"] for line in failure.trace] in (["reset", "request", "finish"], ["reset", "request", "drop"])
