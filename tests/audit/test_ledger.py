@@ -187,6 +187,11 @@ def test_nothing_to_audit_is_not_a_pass(lines):
     assert status == 2 and "nothing to audit" in text
 
 
+def test_a_gateways_trace_is_refused():
+    status, text, _ = audit([{"op": "open", "sid": "s"}])
+    assert status == 2 and ":1: op: open belongs to the request lifecycle" in text
+
+
 def test_a_report_never_overwrites_a_trace(tmp_path):
     (path := tmp_path / "run.jsonl").write_text("precious")
     assert run("audit", "--json", path, DATA / "unsafe").status == 2

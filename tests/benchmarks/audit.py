@@ -52,7 +52,7 @@ def calls(seed, branches):
 
 
 def write_files(slime, folder, sessions, branches):
-    """The compact and the plain file, and the CPU time that one turn costs in each way."""
+    """The compact and the plain file, and the milliseconds that a session costs in each way."""
     compact, plain = folder / f"compact-{branches}.jsonl", folder / f"plain-{branches}.jsonl"
     managers = {"bare": slime.manager_type(), "recorded": record(slime.manager_type(), compact)}
     spent = Counter()
@@ -65,12 +65,14 @@ def write_files(slime, folder, sessions, branches):
                 for name, manager in managers.items():
                     spent[name] += cpu_time(manager.record_turn, sid, **arguments)
                 stream.write(as_json_lines([line]))
-            managers["bare"].drop_session(sid)
-            samples = managers["recorded"].get_trajectory(sid, base_sample=slime.base_sample_type(index=0))
+            for name, manager in managers.items():
+                start = time.process_time()
+                samples = manager.get_trajectory(sid, base_sample=slime.base_sample_type(index=0))
+                spent[f"{name} export"] += time.process_time() - start
             rows = [{name: getattr(sample, name) for name in ROW} for sample in samples]
             export = {"op": "get_trajectory", "sid": sid, "base_sample": {"index": 0}, "expect": {"samples": rows}}
             stream.write(as_json_lines([export]))
-    return compact, plain, {name: seconds / sessions / TURNS for name, seconds in spent.items()}
+    return compact, plain, {name: seconds / sessions * 1000 for name, seconds in spent.items()}
 
 
 def the_plain_way(slime, path):
@@ -96,7 +98,7 @@ def cpu_time(function, /, *args, **kwargs):
 
 
 def compare(slime, folder, sessions, branches, repeats):
-    compact, plain, per_turn = write_files(slime, folder, sessions, branches)
+    compact, plain, spent = write_files(slime, folder, sessions, branches)
     ways = {
         "the plain way": lambda: the_plain_way(slime, plain),
         "audit, plain file": lambda: the_audit(plain),
@@ -111,8 +113,9 @@ def compare(slime, folder, sessions, branches, repeats):
     print(
         f"  size: plain {sizes[0]:.1f} MB a session, compact {sizes[1]:.2f} MB, {sizes[0] / sizes[1]:.1f} times smaller"
     )
-    recording, dumping = (per_turn["recorded"] - per_turn["bare"]) * 1000, per_turn["dumps"] * 1000
+    recording, dumping = (spent["recorded"] - spent["bare"]) / TURNS, spent["dumps"] / TURNS
     print(f"  a turn: recording {recording:.2f} ms, json.dumps {dumping:.2f} ms")
+    print(f"  an export: recording {spent['recorded export'] - spent['bare export']:.0f} ms")
     return compact
 
 

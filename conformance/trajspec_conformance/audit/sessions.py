@@ -118,7 +118,7 @@ class _FileAudit:
         place = str(self._path), number, call.sid, tokens
         if not call.prompt_messages:
             return SkippedCall("ignored", "its history is empty", *place)
-        miscounted = f"{len(call.turn.output_log_probs)} logprobs for {tokens} output tokens"
+        miscounted = f"output_log_probs has length {len(call.turn.output_log_probs)}"
         return SkippedCall("rejected", "the manager raised" if call.valid else miscounted, *place)
 
     def _problems(self, found: list[Finding], number: int, sid: str | None, turn: int | None = None) -> list[Problem]:

@@ -74,9 +74,7 @@ def problem(one: Problem) -> str:
 
 
 def skipped(call: SkippedCall) -> str:
-    return (
-        f"{call.file}:{call.line}: {call.reason}, as {call.why} (session {call.sid!r}, {counted(call.tokens, 'token')})"
-    )
+    return f"{call.file}:{call.line}: {call.reason}: {call.why} (session {call.sid!r}, {counted(call.tokens, 'token')})"
 
 
 def what_if(report: Report) -> Iterator[tuple[str, ...]]:
@@ -84,7 +82,7 @@ def what_if(report: Report) -> Iterator[tuple[str, ...]]:
     rows = {"this run": Outcome(totals.trained, totals.samples, totals.exported)}
     rows |= {f"threshold {threshold:,}": outcome for threshold, outcome in report.what_if.items()}
     rows["lower bound for training all"] = report.lower_bound or Outcome()
-    yield "what if", "trained", "samples", "exported", "exported per trained"
+    yield "what if", "trained", "samples", "exported", "per trained"
     for name, one in rows.items():
         yield name, f"{one.trained:,}", f"{one.samples:,}", f"{one.exported:,}", ratio(exported_per_trained(one))
 

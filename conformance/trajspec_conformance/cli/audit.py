@@ -55,11 +55,11 @@ def audit(
                     progress(f"{path} ({done} of {len(paths)}), {report.totals.sessions:,} sessions so far")
         if not report.totals.sessions and not report.problems:
             raise CannotJudge("; ".join(["nothing to audit: no session has a turn or a sample", *report.notes]))
-        show(report)
         if json_file:
             write(json_file, report.as_json())
     if html:
         write(html, page(report))
+    show(report)  # Last, as a reader that closes the pipe must not cost the files.
     raise Exit(0 if report.ok else 1)
 
 
