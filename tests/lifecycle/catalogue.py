@@ -206,6 +206,16 @@ class AllowsOneTurnTooMany(SoundGateway):
         super().__init__(site, None if max_turns_per_sid is None else max_turns_per_sid + 1, **options)
 
 
+@breaks("cap.refuses-requests")
+class DropResetsEveryCount(SoundGateway):
+    """No golden case has the two sessions that this needs."""
+
+    async def drop_session(self, sid, **options):
+        await super().drop_session(sid, **options)
+        for session in self.sessions.values():
+            session.admitted = 0
+
+
 @breaks("budget.clamps-new-tokens")
 class DoesNotClamp(SoundGateway):
     def sampling_params(self, session, body, prompt):

@@ -8,12 +8,10 @@ from tests.lifecycle.sound_gateway import Adapter, SoundGateway
 from trajspec.lifecycle import Rule
 from trajspec_conformance.check.run import Checker
 from trajspec_conformance.check.waivers import Waiver
-from trajspec_conformance.lifecycle.cases import golden_schedules
+from trajspec_conformance.lifecycle.cases import bystanders, golden_schedules
 from trajspec_conformance.lifecycle.deviations import DEVIATIONS, OVERLAP, UNDELIVERED
 from trajspec_conformance.lifecycle.laws import LAWS
 from trajspec_conformance.wire.implementation import InProcess
-
-each_fault = pytest.mark.parametrize("fault", FAULTS, ids=lambda fault: fault.__name__)
 
 
 def check(gateway_type, *, about=None, excused=DEVIATIONS, **options):
@@ -33,7 +31,7 @@ def test_every_rule_and_law_has_a_fault():
     assert set(Rule) <= rules and set(LAWS) <= laws
 
 
-@each_fault
+@pytest.mark.parametrize("fault", [one for one in FAULTS if one is not catalogue.DropResetsEveryCount])
 def test_the_cases_of_its_rule_catch_a_fault(fault):
     rule, _ = FAULTS[fault]
     (failure,) = check(fault, about=[rule if rule in set(Rule) else Rule.FINISH_EXPORTS], fail_fast=True).failures
@@ -41,14 +39,14 @@ def test_the_cases_of_its_rule_catch_a_fault(fault):
 
 
 @pytest.mark.slow
-@each_fault
+@pytest.mark.parametrize("fault", FAULTS)
 def test_a_whole_check_blames_the_rule_first(fault):
     (failure,) = check(fault, fail_fast=True).failures
     assert failure.finding.rule == FAULTS[fault][0] and len(failure.trace) <= 8
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("fault", [fault for fault, (_, law) in FAULTS.items() if law], ids=lambda one: one.__name__)
+@pytest.mark.parametrize("fault", [fault for fault, (_, law) in FAULTS.items() if law])
 def test_the_laws_alone_catch_an_unsafe_fault(fault):
     (failure,) = check(fault, level="laws", fail_fast=True).failures
     assert failure.finding.rule == FAULTS[fault][1]
@@ -96,6 +94,13 @@ def test_a_waiver_excuses_its_rule_and_the_check_goes_on_past_it():
     report = check(Both, about=[Rule.FINISH_RESPONSE_TEXT], waivers=[Waiver(Rule.REQUEST_ROUTING_KEY, "one backend")])
     assert [one.finding.rule for one in report.waived] == [Rule.REQUEST_ROUTING_KEY]
     assert [one.finding.rule for one in report.failures] == [Rule.FINISH_RESPONSE_TEXT]
+
+
+def test_state_that_leaks_between_sessions_is_caught():
+    with InProcess(Adapter(catalogue.DropResetsEveryCount)) as gateway:
+        checker = Checker(gateway, fail_fast=True)
+        failures = [failure for script in bystanders() for failure in checker.play(script).failures]
+    assert [one.finding.rule for one in failures] == [Rule.CAP_REFUSES]
 
 
 def test_the_search_alone_finds_a_race_and_shrinks_it():

@@ -17,6 +17,7 @@ from trajspec_conformance.lifecycle.deviations import DEVIATIONS
 from trajspec_conformance.lifecycle.notation import move
 from trajspec_conformance.render.files import as_json_lines
 from trajspec_conformance.testing import conformance_tests
+from trajspec_conformance.trace.codec import Malformed, validate
 from trajspec_conformance.wire.implementation import InProcess, start
 
 SOUND, FAULTY = "tests.lifecycle.sound_gateway:Adapter", "tests.lifecycle.catalogue:does_not_wait"
@@ -47,7 +48,6 @@ def test_a_race_is_reported_shrunk_and_replays_from_its_trace(run_trajspec, tmp_
         (["reset", "request a u:hi"], ["replay", "--impl", "reference"], 2, "nothing to check"),
         (["request a u:hi"], ["replay"], 2, "has to follow a reset with"),
         (["reset", "request a u:hi", "finish a"], ["replay"], 2, "names an earlier request"),
-        (["reset", "advance 0.1"], ["replay"], 2, "multiple of 0.25"),
         (["reset", 'request a u:hi expect={"seen":[]}'], ["replay", "--impl", SOUND], 1, "in the trace's expect"),
     ],
 )
@@ -55,6 +55,23 @@ def test_a_trace_that_cannot_be_right_is_explained(run_trajspec, tmp_path, lines
     (tmp_path / "trace.jsonl").write_text(as_json_lines(map(move, lines)))
     result = run_trajspec(*arguments, "trace.jsonl")
     assert result.returncode == status and said in result.stdout + result.stderr
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        ("advance 0.1", "multiple of 0.25"),
+        ('open sid="a b"', "sid"),
+        ('open sampling_defaults={"max_new_tokens":null}', "max_new_tokens"),
+        ('request a u:hi sampling={"stream":true}', "sampling"),
+        ("request a", "messages"),
+        ("generate a ok output_log_probs=[]", "output_log_probs"),
+        ("finish f manager=1", "manager"),
+    ],
+)
+def test_a_move_outside_the_domain_is_malformed(text, said):
+    with pytest.raises(Malformed, match=said):
+        validate(move(text))
 
 
 def test_a_gateway_that_spins_is_reported_as_a_hang():

@@ -5,6 +5,7 @@ from attrs import evolve
 
 from tests.lifecycle.diagram import diagram
 from tests.lifecycle.interleavings import LAWS, arrivals, broken
+from trajspec import InvalidInput
 from trajspec.lifecycle import Gateway, Phase, Step, events, requests, sessions, step
 from trajspec_conformance.lifecycle import laws
 from trajspec_conformance.spec_text import chapters
@@ -86,6 +87,11 @@ def test_a_request_in_flight_cannot_arrive_again():
     (arrival,) = arrivals(0, ["s"])
     busy = step(Gateway(repr), arrival).gateway
     assert busy.flights and step(busy, arrival) == Step(busy)
+
+
+def test_a_negative_budget_is_outside_the_domain():
+    with pytest.raises(InvalidInput, match="max_context_tokens"):
+        events.Open("s", max_context_tokens=-1)
 
 
 def test_the_specifications_diagram_is_the_models():

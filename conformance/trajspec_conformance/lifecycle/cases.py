@@ -1,5 +1,6 @@
-"""The fixed schedules: the specification's examples, those of `lifecycle.schedules`, and every order of a few moves."""
+"""The fixed schedules: the specification's examples, those of `lifecycle.schedules`, and two generated families."""
 
+import re
 from collections.abc import Iterator, Sequence
 from functools import cache
 from pathlib import Path
@@ -21,6 +22,23 @@ RACES = {
     "overlap": ("finish f wait_timeout=1", "generate b abcdef held=true", "deliver b", "drop g wait_timeout=1"),
 }
 
+BYSTANDER = """reset max_turns_per_sid=3; finish x sid="closed"
+open max_context_tokens=12 sampling_defaults={"top_k":3}; request a u:hi; generate a ok; request b u:hi a:ok u:go"""
+BYSTANDER_CHECKS = """request y u:hi sid="closed"; request c u:yo; request d u:yo; open; finish f
+fail c; generate b abcdef"""
+IN_OTHER = 'open sid="t" max_context_tokens=9 sampling_defaults={"top_p":0.5}; request p u:hi sid="t"'
+DISTURBANCES = {
+    "second-open": "open",
+    "long-pause": "advance 800",
+    "closed-session": 'open sid="closed"; drop q sid="closed"; finish r sid="closed"',
+    "turn-and-finish": f'{IN_OTHER}; generate p no; finish q sid="t" extra_metadata={{"of":"t"}}',
+    "turn-and-drop": f'{IN_OTHER}; drop q sid="t"; generate p no',
+    "timeout": f'{IN_OTHER}; finish q sid="t"; advance 5',
+    "failures": f'{IN_OTHER}; fail p; request q u:hi sid="t"; fail q status=null',
+    "disconnect": f"{IN_OTHER}; disconnect p",
+    "cap": f"{IN_OTHER}; " + "; ".join(f'request {name} u:hi sid="t"' for name in "qrs"),
+}
+
 
 @cache
 def golden_schedules() -> list[Script]:
@@ -37,6 +55,13 @@ def races() -> Iterator[Script]:
                 opening.append(move("request b u:hi a:ok u:go", stream=stream))
                 for number, lines in enumerate(_orders(opening, specified(opening), [*map(move, moves)])):
                     yield Script(f"race/{name}-cancellation-{setting}-stream-{stream}-{number}".lower(), (), lines)
+
+
+def bystanders() -> Iterator[Script]:
+    """A session has every kind of state. Something happens beside it, and then each kind is looked at."""
+    for name, disturbance in DISTURBANCES.items():
+        moves = re.split(r"; |\n", f"{BYSTANDER}; {disturbance}; {BYSTANDER_CHECKS}")
+        yield Script(f"bystander/{name}", (), [*map(move, moves)])
 
 
 def ending(played: Sequence[Line]) -> Iterator[Line]:

@@ -14,7 +14,7 @@ from trajspec_conformance.judges.finding import Finding, brief
 from trajspec_conformance.lifecycle.tokenizer import decode
 from trajspec_conformance.lifecycle.world import Due, World
 from trajspec_conformance.trace.answers import Answer, Seen
-from trajspec_conformance.trace.schedule import Advance, GatewayOperation
+from trajspec_conformance.trace.schedule import OPTIONAL_PARAMS, Advance, GatewayOperation
 
 _PLAIN = [rule for rule in Rule if list(Rule).index(rule) <= list(Rule).index(Rule.REPLY_RECORDED)]
 RANKING: list[str] = [
@@ -34,7 +34,6 @@ OF_RETURNING = {Rule.FINISH_EXPORTS, Rule.FINISH_AGAIN, Rule.DROP_DISCARDS, Rule
 OF_A_REPLY = {Rule.REPLY_OUTPUT, Rule.REPLY_ABORT, Rule.BUDGET_EMPTY_TURN}
 REFUSALS = {429: Rule.CAP_REFUSES, 503: Rule.CLOSE_REFUSES}
 REPLY_FIELDS = ("stream", "text", "finish_reason", "prompt_tokens", "output_tokens")
-OPTIONAL_PARAMS = ("temperature", "top_p", "top_k", "stop")
 
 
 def suspecting(rules: Iterable[str], message: str) -> Finding:

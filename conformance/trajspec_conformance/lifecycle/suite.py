@@ -9,7 +9,7 @@ from trajspec_conformance.check.shrink import Simplifier
 from trajspec_conformance.check.suite import OpenTrial
 from trajspec_conformance.check.trial import Trial
 from trajspec_conformance.judges.deviations import EMPTY_SAMPLE
-from trajspec_conformance.lifecycle.cases import golden_schedules, races
+from trajspec_conformance.lifecycle.cases import bystanders, golden_schedules, races
 from trajspec_conformance.lifecycle.deviations import DEVIATIONS
 from trajspec_conformance.lifecycle.fitting import GatewayFitter
 from trajspec_conformance.lifecycle.judge import GatewayJudge
@@ -55,6 +55,7 @@ class GatewaySuite:
 
     def scripts(self) -> Iterator[Script]:
         yield from golden_schedules()
+        yield from bystanders()
         yield from races()
 
     def closing(self, played: Sequence[Line]) -> Sequence[Line]:

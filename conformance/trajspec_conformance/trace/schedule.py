@@ -12,6 +12,12 @@ Seconds = Annotated[float, Meta(ge=0, le=100_000, multiple_of=0.25)]
 Character = Annotated[int, Meta(ge=1, le=0xD7FF)]
 Name = Annotated[str, Meta(pattern=r"\A[!-~]+\Z")]
 """Fit for an HTTP header."""
+OPTIONAL_PARAMS = ("temperature", "top_p", "top_k", "stop")
+
+
+def _check_limit(name: str, params: JsonObject) -> None:
+    if type(params.get("max_new_tokens", 0)) is not int:
+        raise ValueError(f"{name}.max_new_tokens: expected an integer")
 
 
 @frozen(kw_only=True, slots=False)
@@ -24,6 +30,9 @@ class GatewayOperation(SessionOperation):
 class Open(GatewayOperation):
     sampling_defaults: JsonObject | None = None
     max_context_tokens: Count = 0
+
+    def __attrs_post_init__(self) -> None:
+        _check_limit("sampling_defaults", self.sampling_defaults or JsonObject())
 
 
 @frozen(kw_only=True)
@@ -40,6 +49,11 @@ class Request(GatewayOperation):
     sampling: JsonObject = field(factory=JsonObject)
     tools: tuple[str, ...] = ()
     spelling: Literal["plain", "second", "third", "redundant"] = "plain"
+
+    def __attrs_post_init__(self) -> None:
+        _check_limit("sampling", self.sampling)
+        if self.sampling.keys() - {"max_new_tokens", *OPTIONAL_PARAMS} or not self.sampling.get("stop", True):
+            raise ValueError(f"sampling: expected max_new_tokens, {', '.join(OPTIONAL_PARAMS)}; and no empty stop")
 
 
 @frozen(kw_only=True)

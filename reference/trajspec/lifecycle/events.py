@@ -6,7 +6,7 @@ from attrs import field, frozen
 
 from trajspec.export import Sample
 from trajspec.frozen import JsonObject
-from trajspec.inputs import Call, ExportRequest
+from trajspec.inputs import Call, ExportRequest, InvalidInput
 from trajspec.tokens import Tokens
 
 
@@ -15,6 +15,10 @@ class Open:
     sid: str
     sampling_defaults: JsonObject = field(factory=JsonObject)
     max_context_tokens: int = 0
+
+    def __attrs_post_init__(self) -> None:
+        if self.max_context_tokens < 0:
+            raise InvalidInput("max_context_tokens", "must not be negative")
 
 
 @frozen

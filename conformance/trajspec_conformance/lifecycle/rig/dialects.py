@@ -22,9 +22,10 @@ def spell(dialect: Dialect, line: Line) -> tuple[Line, dict[str, str]]:
     spelling = line.get("spelling", "plain")
     line = {"sid": "default", "tools": (), "sampling": {}} | line | {"spelling": spelling}
     body: Line = {"model": "scripted", "messages": line["messages"], **line["sampling"]}
-    headers = {"Authorization": f"Bearer {line['sid']}"} if spelling != "second" and line["sid"] != "default" else {}
+    headers = {"Authorization": f"Bearer {line['sid']}"} if line["sid"] != "default" else {}
     if spelling == "second":
         body["messages"] = [one | {"content": [{"type": "text", "text": one["content"]}]} for one in line["messages"]]
+        headers["Authorization"] = "Basic c29tZWJvZHk6"
         headers |= {"Accept": "text/event-stream"} if line.get("stream") else {}
     elif line.get("stream") or spelling != "plain":
         body["stream"] = bool(line.get("stream"))

@@ -17,7 +17,7 @@ from trajspec_conformance.lifecycle.rig.network import LOOPBACK
 from trajspec_conformance.lifecycle.rig.stage import Stage
 from trajspec_conformance.lifecycle.tokenizer import Tokenizer
 from trajspec_conformance.trace import Line
-from trajspec_conformance.wire.host import describe, encode, hello
+from trajspec_conformance.wire.host import NESTED_FIELDS, describe, encode, hello
 from trajspec_conformance.wire.side_effects import SideEffects
 
 ARGUMENTS = ("sampling_defaults", "max_context_tokens", "base_sample", "reward", "extra_metadata", "wait_timeout")
@@ -102,6 +102,8 @@ class _Rig:
                 self._tasks[f"call {len(self._tasks)}"] = self._trainer.create_task(self._call(line))
             case "advance":
                 self.stage.advance(line["seconds"])
+            case name if name not in ("reset", "deliver", "disconnect"):
+                raise CannotJudge(f"{name!r} is not an operation of a gateway")
         self.stage.settle()
         for name in [name for name, task in self._tasks.items() if task.done() and not task.cancelled()]:
             self._tasks[name].result()
@@ -137,6 +139,9 @@ class _Rig:
 
     async def _call(self, line: Line) -> None:
         sid, arguments = line.get("sid", "default"), {name: line[name] for name in ARGUMENTS if name in line}
+        if "base_sample" in arguments:
+            base = arguments["base_sample"]
+            arguments["base_sample"] = {name: base[name] for name in NESTED_FIELDS["base_sample"] if name in base}
         self._side_effects.watch(line | {"sid": sid}, arguments, deepcopy(arguments))
         samples = []
         try:
