@@ -1,5 +1,7 @@
 """Short ways to drive the model. A message is a word: `u:hi` from the user, `a:ok` from the assistant."""
 
+import json
+
 import trajspec
 from trajspec import BaseSample, Call, ExportRequest, Manager, TurnRecord
 
@@ -8,7 +10,8 @@ SID = "s"
 
 def message(word):
     initial, content = word.split(":")
-    return {"role": {"u": "user", "a": "assistant"}[initial], "content": content}
+    role = {"u": "user", "a": "assistant"}[initial]
+    return json.loads(json.dumps({"role": role, "content": content}))  # As off the wire, where no string is interned.
 
 
 def call(history, reply, prompt, output, *, metadata=None, **turn):

@@ -60,6 +60,11 @@ def test_a_bad_field_is_named(kind, name, value, problem):
     assert not isinstance(caught.value, RejectedTurn)
 
 
+def test_the_first_bad_id_is_the_one_named():
+    with pytest.raises(InvalidInput, match=r"^index: "):
+        BaseSample(index=1.5, group_index=1.5, rollout_id=1.5)
+
+
 @pytest.mark.parametrize(
     ("operation", "arguments"),
     [
@@ -88,7 +93,7 @@ def test_a_rejected_turn_leaves_the_state_untouched(count):
 
 
 def test_an_error_can_cross_to_another_process():
-    error = pickle.loads(pickle.dumps(InvalidInput("reward", "is wrong")))
+    error = pickle.loads(pickle.dumps(InvalidInput(field="reward", problem="is wrong")))
     assert (error.field, str(error)) == ("reward", "reward: is wrong")
     assert isinstance(error, ValueError)
 
@@ -102,9 +107,9 @@ def test_what_is_left_out_has_its_default():
     assert Manager() == Manager(None, {})
 
 
-@pytest.mark.parametrize("kind", [Call, BaseSample, ExportRequest])
+@pytest.mark.parametrize("kind", [Call, BaseSample, ExportRequest, trajspec.Sample])
 def test_arguments_that_are_easily_swapped_go_by_keyword(kind):
-    with pytest.raises(TypeError, match="positional"):
+    with pytest.raises(TypeError, match="takes 1 positional argument"):
         kind(None)
 
 

@@ -1,7 +1,7 @@
 """Every transition says why: exactly the rules that it applied, and what became of each token."""
 
 import pytest
-from attrs import astuple
+from attrs import astuple, evolve
 
 import trajspec
 from tests.reference.builders import CLEAN, COMPACTED, DRIFTED, FIRST, RETRY, REWRITTEN, SID, after, call, export
@@ -37,6 +37,7 @@ TURNS = {
     "below equal siblings": (3, [FIRST, FIRST, CLEAN, CLEAN], f"{RETRIES} match.first-sibling-wins"),
     "short rewrite": (3, [FIRST, REWRITTEN], MERGES),
     "rewritten null reply": (3, [NULL_REPLY, REWRITTEN], f"{MERGES} match.null-reply-matches-nothing"),
+    "rewritten empty message": (3, [evolve(FIRST, response_message={}), REWRITTEN], MERGES),
     "long rewrite": (2, [FIRST, REWRITTEN], f"{FOREIGN} rewrite.long-forks"),
     "rewrite at zero": (0, [FIRST, REWRITTEN], f"{FOREIGN} rewrite.off-at-zero"),
     "rewrite below zero": (-1, [FIRST, REWRITTEN], f"{FOREIGN} rewrite.off-at-zero"),
@@ -153,7 +154,9 @@ def test_a_cut_still_counts_the_response_from_the_end_of_the_prompt(cap, length,
 
 def test_a_merge_keeps_what_it_replaced():
     second = call("u:hi a:OK u:more a:DONE", "a:bye", [1], [30])
-    assert after(FIRST, REWRITTEN, second).sessions[SID].merges == (
+    manager = after(FIRST, REWRITTEN, second)
+    assert [fate.rewrite for fate in export(manager).fates] == [2, 1, 0]
+    assert manager.sessions[SID].merges == (
         Merge(Generation(1, FIRST.turn), FIRST.response_message, REWRITTEN.prompt_messages[1], by_turn=2),
         Merge(Generation(2, REWRITTEN.turn), REWRITTEN.response_message, second.prompt_messages[3], by_turn=3),
     )

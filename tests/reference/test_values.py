@@ -1,6 +1,7 @@
 """The model's values are immutable, hashable and printable, and its JSON compares as JSON does."""
 
 import pickle
+from typing import get_type_hints
 
 import attrs
 import pytest
@@ -64,6 +65,16 @@ def test_an_object_keeps_its_key_order_and_ignores_it_when_compared():
     assert JsonObject() == {} and JsonObject() not in (None, (), "")
 
 
+def test_a_union_is_a_new_dict():
+    one = JsonObject({"a": 1, "b": 1})
+    union = one | JsonObject({"b": 2})
+    assert (union, type(union), one) == ({"a": 1, "b": 2}, dict, {"a": 1, "b": 1})
+
+
+def test_a_library_that_reads_annotations_sees_json_as_any_object():
+    assert get_type_hints(BaseSample)["label"] is object
+
+
 def test_freezing_keeps_scalars_and_what_is_frozen_already():
     assert repr(freeze([None, True, 1, 1.5, "x", {"a": [()]}])) == "(None, True, 1, 1.5, 'x', {'a': ((),)})"
     frozen = freeze_object({"a": 1})
@@ -72,11 +83,16 @@ def test_freezing_keeps_scalars_and_what_is_frozen_already():
 
 def test_tokens_are_equal_to_tokens_only():
     tokens = Tokens.of([1, 2**64 - 1])
-    assert tokens != [1, 2**64 - 1] and tokens != bytes(tokens)
+    assert tokens not in ([1, 2**64 - 1], bytes(tokens), Tokens.of([1, 2]))
     assert hash(tokens) != hash(Tokens())
     assert eval(repr(tokens)) == Tokens(bytes(tokens)) == tokens
     assert Tokens.of(tokens) is tokens
     assert bytes(Tokens()) == b""
+
+
+@pytest.mark.parametrize("span", [slice(None), slice(1, 2), slice(2, 1), slice(-2, None), slice(-9, -1), slice(1, 9)])
+def test_tokens_are_sliced_as_a_list_is(span):
+    assert list(Tokens.of([1, 256, 3])[span]) == [1, 256, 3][span]
 
 
 @pytest.mark.parametrize("index", [0, slice(None, None, 2), slice(None, None, 0)])
