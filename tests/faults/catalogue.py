@@ -263,6 +263,9 @@ FAULTS = {
     "drops_null_fields": fault(
         Rule.MATCH_DIFFERENT, messages(lambda one: {key: value for key, value in one.items() if value is not None})
     ),
+    "replaces_lone_surrogates": fault(
+        Rule.MATCH_DIFFERENT, content(lambda text: text.encode(errors="replace").decode())
+    ),
     "ignores_reasoning": fault(
         Rule.MATCH_DIFFERENT, messages(lambda one: {key: one[key] for key in one if key != "reasoning_content"})
     ),
@@ -296,6 +299,7 @@ FAULTS = {
         Rule.EXPORT_STATUS, samples(lambda row, _: {"status": "truncated"} if row["metadata"]["truncated"] else {})
     ),
     "rounds_logprobs": fault(Rule.EXPORT_LOGPROBS, logprobs(lambda value, _: round(value, 9))),
+    "zeroes_nan_logprobs": fault(Rule.EXPORT_LOGPROBS, logprobs(lambda value, _: value if value == value else 0.0)),
     "pads_logprobs_with_minus_one": fault(Rule.EXPORT_LOGPROBS, logprobs(lambda value, mask: value if mask else -1.0)),
     "sixteen_bit_tokens": fault(
         Rule.EXPORT_LAYOUT, samples(lambda row, _: {"tokens": [token % 2**16 for token in row["tokens"]]})
@@ -341,7 +345,7 @@ FAULTS = {
     "folds_case_of_session_ids": fault("isolated", sessions(str.lower)),
     "shortens_session_ids": fault("isolated", sessions(lambda sid: sid[:256])),
     "latest_threshold_for_all": fault("isolated", latest_threshold_for_all()),
-    "evicts_old_sessions": fault("isolated", evicts_beyond(512)),
+    "evicts_old_sessions": fault("isolated", evicts_beyond(1024)),
     "stops_after_1024_turns": fault(Rule.SESSION_STATUS, stops_after(1024)),
     "exports_at_most_256_samples": fault(Rule.EXPORT_SHARED, exports(lambda rows, _: rows[:256])),
 }

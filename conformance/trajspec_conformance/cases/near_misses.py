@@ -29,25 +29,30 @@ ADDED: Line = {
     **{"cache_control": {"type": "ephemeral"}, "tool_call_id": "c", "function_call": None, "annotations": []},
 }
 OTHER_ROLES = {"system": ("developer", "user"), "user": ("tool", "User"), "tool": ("function", "user")}
+STRUCTURES: list[object] = [
+    *({}, [], "", None, 0, [[]], [{}], [None], [""], {"": None}, "0", "[]", "{}", "null", 0.5, -1, -2),
+    *({"a": 1}, {"A": 1}, [["a", 1]], ["a", 1], {"a": {"b": 1}}, {"a.b": 1}, {"a": "bc"}, {"ab": "c"}),
+    *({"a": 1, "b": 2}, {"a": 2, "b": 1}, [[1], 2], [1, [2]], [1, 2], {"0": 1, "1": 2}),
+    *(json.loads("[" * 40 + leaf + "]" * 40) for leaf in "12"),
+]
+QUESTION, REPLY = message("user", "q"), message("assistant", "a")
 LONG_TEXT = "0123456789" * 7000
 
 
 def message_pairs() -> Iterator[Script]:
     for name, original in MESSAGES.items():
-        changed = [*_near(original), *(original | {key: value} for key, value in ADDED.items() if key not in original)]
-        changed += [original | {"role": role} for role in OTHER_ROLES.get(original["role"], ("user", "Assistant"))]
-        for number, other in enumerate(one for one in changed if isinstance(one, dict) and one != original):
-            yield _pair(f"near-miss/{name}-{number}", Rule.MATCH_DIFFERENT, original, other)
-            if number % 4 == 0 and original["role"] == "assistant":
-                yield _pair(f"near-miss/{name}-{number}-merged", Rule.REWRITE_SHORT, original, other, threshold=2)
-            if len(json.dumps(other)) < len(json.dumps(original)) - 4 or other.keys() != original.keys():
-                # A comparison that walks only one side's keys or items is blind in one direction.
-                yield _pair(f"near-miss/{name}-{number}-reversed", Rule.MATCH_DIFFERENT, other, original)
+        edits = [*_near(original), *(original | {key: value} for key, value in ADDED.items() if key not in original)]
+        edits += [original | {"role": role} for role in OTHER_ROLES.get(original["role"], ("user", "Assistant"))]
+        others = [one for one in edits if isinstance(one, dict) and one != original]
         yield _pair(f"equal/{name}", Rule.MATCH_EQUAL, original, original)
         yield _pair(f"equal/{name}-keys-reordered", Rule.MATCH_EQUAL, original, _respelled(original, False))
-    yield _pair(
-        "equal/whole-numbers", Rule.MATCH_EQUAL, MESSAGES["tool-calls"], _respelled(MESSAGES["tool-calls"], True)
-    )
+        if original["role"] == "assistant":
+            yield from _replies(name, original, others)
+        else:
+            yield from _siblings(name, [original, *others])
+    calls = MESSAGES["tool-calls"]
+    yield _pair("equal/whole-numbers", Rule.MATCH_EQUAL, calls, _respelled(calls, True))
+    yield from _siblings("structures", [message("tool", content) for content in STRUCTURES])
     for role in ("assistant", "tool"):
         yield _pair(f"equal/long-{role}", Rule.MATCH_EQUAL, message(role, LONG_TEXT), message(role, LONG_TEXT))
         for at in (0, len(LONG_TEXT) // 2 + 1, len(LONG_TEXT) - 1):
@@ -55,15 +60,43 @@ def message_pairs() -> Iterator[Script]:
             yield _pair(f"near-miss/long-{role}-at-{at}", Rule.MATCH_DIFFERENT, message(role, LONG_TEXT), other)
 
 
+def loose_messages() -> Iterator[Script]:
+    """Halves of a character, as a cut-off reply can hold, and integers that a double cannot tell apart."""
+    contents = ["\ud83d", "\ud83e", "\ufffd", "?", "", [2**53], [2**53 + 1]]
+    yield from _siblings("loose", [message("tool", content) for content in contents])
+
+
+def _replies(name: str, original: Line, others: list[Line]) -> Iterator[Script]:
+    for number, other in enumerate(others):
+        # A comparison that walks only one side's keys or items is blind in one direction.
+        one_sided = len(json.dumps(other)) < len(json.dumps(original)) - 4 or other.keys() != original.keys()
+        for order, pair in list({"": (original, other), "-reversed": (other, original)}.items())[: 1 + one_sided]:
+            yield _pair(f"near-miss/{name}-{number}{order}", Rule.MATCH_DIFFERENT, *pair)
+        if other.get("role") == "assistant" and (number % 4 == 0 or original.keys() - other.keys()):
+            # After the merge the node has to match the new message, and nothing of the old.
+            lines = _pair("", "", original, other, threshold=2).lines
+            later = record([QUESTION, other, QUESTION, REPLY, QUESTION], REPLY, [1, 10, 2, 20, 3], [30])
+            yield Script(f"near-miss/{name}-{number}-merged", (Rule.REWRITE_SHORT,), [*lines[:-1], later, export()])
+
+
 def _pair(name: str, rule: str, first: Line, second: Line, threshold: int = 0) -> Script:
     """The tokens run on cleanly, so the match alone decides what is exported."""
-    question, reply = message("user", "q"), message("assistant", "a")
     if first.get("role") == "assistant":
-        earlier, later = record([question], first, [1], [10]), [question, second, question]
+        earlier, later = record([QUESTION], first, [1], [10]), [QUESTION, second, QUESTION]
     else:
-        earlier, later = record([first], reply, [1], [10]), [second, reply, question]
-    lines = [reset(fork_threshold_tokens=threshold), earlier, record(later, reply, [1, 10, 2], [20]), export()]
+        earlier, later = record([first], REPLY, [1], [10]), [second, REPLY, QUESTION]
+    lines = [reset(fork_threshold_tokens=threshold), earlier, record(later, REPLY, [1, 10, 2], [20]), export()]
     return Script(name, (rule,), lines)
+
+
+def _siblings(name: str, messages: list[Line]) -> Iterator[Script]:
+    """Each opens a branch and then continues it, so one session tries every pair, and each against itself."""
+    distinct = list({json.dumps(one): one for one in messages}.values())
+    for order, ordered in {"": distinct, "-reversed": distinct[::-1]}.items():
+        opened = [record([one], REPLY, [at], [10]) for at, one in enumerate(ordered)]
+        continued = [record([one, REPLY, QUESTION], REPLY, [at, 10, 2], [20]) for at, one in enumerate(ordered)]
+        lines = [reset(fork_threshold_tokens=0), *opened, *continued, export()]
+        yield Script(f"near-miss/{name}{order}", (Rule.MATCH_DIFFERENT, Rule.MATCH_EQUAL), lines)
 
 
 def _near(value: object) -> Iterator[object]:

@@ -12,6 +12,9 @@ def probes(capabilities: Capabilities) -> Iterator[Script]:
     yield from values.awkward_values()
     yield from values.boundaries(capabilities)
     yield from near_misses.message_pairs()
+    if "loose_json" in capabilities.supports:
+        yield from values.loose_values()
+        yield from near_misses.loose_messages() if "odd_messages" in capabilities.supports else ()
     yield from combinations.short_sessions()
     yield from combinations.longer_sessions()
     yield from scale.block_boundaries()

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+from attrs import evolve
+
 from trajspec import Rule
 from trajspec_conformance.cases import clients
 from trajspec_conformance.cases.clients import Exchange, answered
@@ -12,7 +14,7 @@ BLOCK_SIZES = sorted([*(2**power for power in range(3, 14)), 100, 1000])
 LONG_CONTEXT = 2**17 + 2**11
 TURNS = 1100
 BRANCHES = 300
-SESSIONS = 600
+SESSIONS = 1101
 RAISED_LIMIT = 20_000
 
 
@@ -24,6 +26,13 @@ def block_boundaries() -> Iterator[Script]:
             yield _differing(f"blocks/output-starts-and-differs-at-{at}", Rule.DRIFT_REALIGN, at, 2, at)
             yield _differing(f"blocks/clean-up-to-{at}", Rule.DRIFT_CLEAN, at - 2, 2, None)
         yield _differing(f"blocks/output-ends-and-differs-at-{size}", Rule.DRIFT_REALIGN, size - 3, 4, size)
+    for size in (8, 300, 9000):
+        # The same tokens in another order: equal as a sum or a set, within any block.
+        first = answered((clients.opening(0)[0], _tokens(size)), 0, 2)
+        history, prompt = clients.continues(first, 0)
+        prompt[2], prompt[3] = prompt[3], prompt[2]
+        lines = [reset(), first.line(), answered((history, prompt), 1, 2).line(), export()]
+        yield Script(f"blocks/two-of-{size}-swapped", (Rule.DRIFT_EARLY,), lines)
 
 
 def production_sizes() -> Iterator[Script]:
@@ -32,6 +41,7 @@ def production_sizes() -> Iterator[Script]:
     yield _differing("scale/long-output-realigned", Rule.DRIFT_REALIGN, 3, 9000, 4)
     yield _differing("scale/long-output-realigned-at-its-end", Rule.DRIFT_REALIGN, 3, 9000, 9002)
     yield _differing("scale/long-output", Rule.DRIFT_CLEAN, 3, 2**15 + 100, None)
+    yield from _huge_threshold()
     yield _wide_branching()
     yield _many_sessions()
     yield from _long_contexts()
@@ -81,37 +91,55 @@ def _long_histories() -> Iterator[Script]:
 
 
 def _many_turns() -> Script:
-    """One tool loop with a little of everything late in it, written with `extends` to keep it small."""
+    """One tool loop in which each kind of event comes many times, and that ends in branches. Written with `extends`."""
     calls = [record([message("user", "loop")], message("assistant", "step 0"), [1], [500])]
     calls[0]["turn"]["ill_formed"] = True
     messages, tokens = 2, 2
     for number in range(1, TURNS):
-        drifts, rewrites = number == TURNS - 30, number == TURNS - 20
+        forks, realigns, rewrites = number < 140 and number % 2, number % 3 == 0, number % 7 == 0
         added = [message("assistant", "rewritten")] * rewrites + [message("tool", "ok")] * (number % 8 == 0)
-        extends = {"turn": number, "messages": messages - rewrites, "tokens": tokens - drifts}
-        calls.append(record(added, message("assistant", f"step {number}"), [2], [500 + number], extends=extends))
-        messages, tokens = messages - rewrites + len(added) + 1, tokens - drifts + 2
-    return Script(
-        "scale/many-turns", (), [reset(recursion_limit=RAISED_LIMIT), *calls, ask("status"), ask("tree"), export()]
-    )
+        messages, tokens = messages - rewrites, 0 if forks else tokens - realigns
+        extends = {"turn": number, "messages": messages, "tokens": tokens}
+        reply = message("assistant", f"step {number}")
+        calls.append(record(added, reply, [2000 + number], [500 + number], extends=extends))
+        messages, tokens = messages + len(added) + 1, tokens + 2
+    for number in range(3):
+        extends = {"turn": TURNS, "messages": messages, "tokens": tokens}
+        calls.append(record([message("user", f"end {number}")], reply, [number], [9], extends=extends))
+    lines = [reset(recursion_limit=RAISED_LIMIT), *calls, ask("status"), ask("tree"), export()]
+    return Script("scale/many-turns", (Rule.EXPORT_ANY_DEPTH,), lines)
 
 
 def _wide_branching() -> Script:
+    """Afterwards the client goes back to old, middling and new branches, and does each thing that it can there."""
     trunk = answered(clients.opening(0), 0, 2)
     branches = [answered(clients.continues(trunk, number), number + 1, 1) for number in range(BRANCHES)]
-    revisits = [answered(clients.continues(branches[at], 0), 0, 1) for at in (0, BRANCHES // 2, -1)]
     retries = [answered(clients.retries(trunk, 0), number + 1, 1) for number in range(BRANCHES // 4)]
-    calls = [exchange.line() for exchange in (trunk, *branches, *retries, *revisits, _follower(retries[-1], None, 0))]
+    equal_retries = [evolve(branches[9], output=retry.output) for retry in retries]
+    revisits = [
+        answered(behaviour(branches[start + offset], 0), 0, 1)
+        for start in (0, BRANCHES // 2, BRANCHES - 4)
+        for offset, behaviour in enumerate((clients.continues, clients.rewrites, clients.drifts, clients.retries))
+    ]
+    followers = [_follower(earlier, None, 0) for earlier in (retries[-1], equal_retries[-1])]
+    calls = [exchange.line() for exchange in (trunk, *branches, *retries, *equal_retries, *revisits, *followers)]
     return Script("scale/wide-branching", (), [reset(), *calls, ask("tree"), export(reward=1.0)])
 
 
 def _many_sessions() -> Script:
     firsts = {f"session-{number}": answered(clients.opening(0), number, 1) for number in range(SESSIONS)}
     lines: list[Line] = [reset(), *(first.line(sid=sid) for sid, first in firsts.items())]
-    for number, (sid, first) in enumerate(firsts.items()):
-        lines += [_follower(first, None, 0).line(sid=sid), ask("status", sid)] if number % 50 == 0 else []
-        lines.append(export(sid))
+    for sid, first in list(firsts.items())[::25]:
+        lines += [_follower(first, None, 0).line(sid=sid), ask("status", sid), export(sid)]
     return Script("scale/many-sessions", ("isolated",), lines)
+
+
+def _huge_threshold() -> Iterator[Script]:
+    first = answered(clients.opening(0), 0, 9000)
+    for behaviour, rule in ((clients.drifts, Rule.DRIFT_REALIGN), (clients.rewrites, Rule.REWRITE_SHORT)):
+        calls = [first.line(), answered(behaviour(first, 0), 1, 9000).line()]
+        lines = [reset(fork_threshold_tokens=10**9), *calls, export(max_sample_tokens=10**9)]
+        yield Script(f"scale/huge-threshold-{behaviour.__name__}", (rule,), lines)
 
 
 def _several_instances() -> Script:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import product
+from math import inf, nan
 
 from trajspec import Rule
 from trajspec.state import DEFAULT_THRESHOLD
@@ -27,6 +28,9 @@ TOOL_FIELDS: list[Line] = [
     {"tool_calls": []},
     {"tool_calls": None},
     {"tool_calls": [{}]},
+    {"tool_calls": {}},
+    {"tool_calls": ""},
+    {"tool_calls": TOOL_CALL},
     {"tool_calls": [TOOL_CALL, TOOL_CALL]},
     {"content": None, "tool_calls": [TOOL_CALL]},
     {"function_call": TOOL_CALL["function"]},
@@ -50,12 +54,18 @@ def awkward_values() -> Iterator[Script]:
         first = Exchange(FIRST.history, [2**24], FIRST.reply, [7])
         second = Exchange(SECOND.history, [2**24 + step, 7, 8], SECOND.reply, [9])
         yield _script(f"token-id/off-by-{step}", Rule.DRIFT_EARLY, first.line(), second.line(), export())
+    first = Exchange(FIRST.history, [5], FIRST.reply, [1, 23])
+    second = Exchange(SECOND.history, [5, 12, 3, 4], SECOND.reply, [9])
+    yield _script("token-id/same-digits", Rule.DRIFT_REALIGN, first.line(), second.line(), export())
+    yield _script("reply/empty-object", Rule.INTAKE_REPLY_LEAF, FIRST.line(response_message={}), ask("tree"), export())
     for number, logprobs in enumerate([LOGPROBS, [0.0, 0.0], [-0.5, -0.5, -0.5], [-0.5, 2.0**-20]]):
         line = _with(answered(clients.opening(0), 0, len(logprobs)), output_log_probs=logprobs)
         yield _script(f"logprobs/{number}", Rule.EXPORT_LOGPROBS, line, export())
-    for count in (1, 3, 4, 5):  # Among them the prompt's length, and the whole sequence's.
-        bad = _with(FIRST, output_log_probs=[-0.5] * count)
-        yield _script(f"logprobs/{count}-for-2", Rule.INTAKE_LOGPROB_COUNT, bad, ask("status"), FIRST.line(), export())
+    for count, value in product((1, 3, 4, 5), (-0.5, 0.0)):  # The prompt has 3 tokens, and the whole turn 5.
+        bad = _with(FIRST, output_log_probs=[value] * count)
+        yield _script(
+            f"logprobs/{count}-of-{value}-for-2", Rule.INTAKE_LOGPROB_COUNT, bad, ask("status"), FIRST.line(), export()
+        )
     yield from _export_arguments()
     yield from _flags()
     exchanges = [answered(clients.opening(0), number, 2) for number in range(len(SESSION_IDS))]
@@ -63,6 +73,15 @@ def awkward_values() -> Iterator[Script]:
     ends = [ask("drop_session", sid) if at % 3 == 2 else export(sid) for at, sid in enumerate(SESSION_IDS)]
     checked = [line for end in ends for line in (ask("status", end["sid"]), end)]
     yield _script("session-ids/nearly-alike", "isolated", *lines, *checked)
+
+
+def loose_values() -> Iterator[Script]:
+    """What Python's `json` writes, and a strict or double-based parser cannot take."""
+    for number, logprobs in enumerate([[nan, -0.5], [-0.5, -inf], [inf, nan]]):
+        calls = [_with(FIRST, output_log_probs=logprobs), SECOND.line(), SIBLING.line()]
+        yield _script(f"loose/logprobs-{number}", Rule.EXPORT_LOGPROBS, *calls, export())
+    base = {"index": 2**53 + 1, "group_index": 2**62 + 1, "prompt": "\ud83d"}
+    yield _script("loose/base-sample", Rule.EXPORT_INHERITED, FIRST.line(), export(base_sample=base))
 
 
 def _export_arguments() -> Iterator[Script]:
@@ -84,7 +103,10 @@ def _export_arguments() -> Iterator[Script]:
     }
     for name, arguments in given.items():
         yield _script(f"optional-arguments/{name}", Rule.EXPORT_METADATA, *calls, export(**arguments))
-    noted = [call | {"metadata": METADATA | {"call": number, "truncated": True}} for number, call in enumerate(calls)]
+    noted = [
+        call | {"metadata": METADATA | {"call": number, "truncated": True, "merged_rewrite": "mine"}}
+        for number, call in enumerate(calls)
+    ]
     rewrite = answered(clients.rewrites(SIBLING, 0), 4, 2).line(metadata={"rewriter": 1})
     yield _script("metadata/of-turns", Rule.INTAKE_METADATA, *noted, rewrite, ask("tree"), export())
     exports = [export(extra_metadata=METADATA), *calls, export(extra_metadata={"later": 1}), *calls, export()]

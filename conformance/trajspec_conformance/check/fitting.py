@@ -1,6 +1,7 @@
 """Asking an implementation only what it says it can answer."""
 
 from collections.abc import Iterator
+from math import inf
 
 from trajspec_conformance.adapters.protocol import INPUT_KINDS, Capabilities, Level
 from trajspec_conformance.trace import Line
@@ -60,8 +61,8 @@ class Fitter:
         kinds = {
             "intake": logprobs not in (0, output),
             "empty_turns": not (output and turn["prompt_ids"]),
-            # A logprob above 0, or NaN, is no more usable than none, and an implementation may refuse it as such.
-            "missing_logprobs": output and not (logprobs and all(one <= 0 for one in turn["output_log_probs"])),
+            # A logprob above 0, or not finite, is no more usable than none, and may be refused as such.
+            "missing_logprobs": output and not (logprobs and all(-inf < one <= 0 for one in turn["output_log_probs"])),
             "branches": history[: len(previous)] != previous,
             "odd_messages": not all(map(_is_plain, [*history, line["response_message"]]))
             or line["response_message"]["role"] != "assistant",

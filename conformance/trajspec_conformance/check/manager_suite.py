@@ -53,7 +53,7 @@ class ManagerSuite:
         self._capabilities = declared
         self.rules = frozenset({*LAWS, *map(str, Rule)} if level == "exact" else LAWS)
 
-        relevant = (EVERYTHING if level == "exact" else INPUT_KINDS | {"cut", "drop"}) | {"side_effects"}
+        relevant = (EVERYTHING if level == "exact" else INPUT_KINDS | {"cut", "drop"}) | {"side_effects", "loose_json"}
         needed_by = dict(NEEDED_BY) if level == "exact" else {}
         if level == "exact":
             at_zero = declared.fixed_threshold is not None and declared.fixed_threshold <= 0

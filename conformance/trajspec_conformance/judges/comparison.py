@@ -33,7 +33,7 @@ class Comparison:
         for name in ("has_session", "turn_count"):
             wanted, found = getattr(expected, name), getattr(actual, name)
             if wanted is not None and self._said(found) and wanted != found:
-                yield self._structural(f"{name} is {found}, expected {wanted}")
+                yield self._structural(f"{name} is {brief(found)}, expected {brief(wanted)}")
         if expected.nodes is not None and self._said(actual.nodes):
             yield from self._tree(expected.nodes, actual.nodes or ())
         if expected.samples is not None and self._said(actual.samples):

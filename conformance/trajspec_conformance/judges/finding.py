@@ -1,7 +1,8 @@
 """What a judge has to say about one answer."""
 
-import reprlib
+import json
 from collections import Counter
+from collections.abc import Iterable, Mapping
 from typing import Literal, Protocol
 
 from attrs import field, frozen
@@ -10,10 +11,6 @@ from trajspec_conformance.trace.answers import Answer, Row
 from trajspec_conformance.trace.operations import Operation
 
 Kind = Literal["mismatch", "law", "deviation", "crash", "hang", "waiver", "unreached", "data"]
-
-_BRIEF = reprlib.Repr()
-_BRIEF.maxstring = _BRIEF.maxother = 120
-_BRIEF.maxlist = _BRIEF.maxtuple = 12
 
 
 @frozen
@@ -37,5 +34,11 @@ class Judge(Protocol):
         """`answer` is None where a recording has none. `claim` is what somebody else says it should be."""
 
 
-def brief(value: object) -> str:
-    return _BRIEF.repr(value)
+def brief(value: object, most: int = 120) -> str:
+    """As JSON, which users of every language read, and with escapes, which tell look-alike characters apart."""
+    text = json.dumps(value, separators=(",", ":"), default=_spelled)
+    return text if len(text) <= most else f"{text[: most - 15]}...{text[-12:]}"
+
+
+def _spelled(value: object) -> object:
+    return dict(value) if isinstance(value, Mapping) else list(value) if isinstance(value, Iterable) else repr(value)

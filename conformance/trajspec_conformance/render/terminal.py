@@ -1,7 +1,7 @@
 """A check's report in the terminal."""
 
 from collections.abc import Iterator
-from textwrap import indent
+from textwrap import fill, indent
 
 from rich.console import Console
 from rich.text import Text
@@ -22,12 +22,13 @@ def say(label: str, headline: str, details: str = "", *, stderr: bool = False) -
 
 
 def show_report(report: Report) -> None:
+    # After a failure the rest is a line each, so that the failure has the screen.
     if report.profile:
         say("PROFILE", "measured on made-up sessions", "\n".join(_profile(report.profile)))
     for shown in report.known_deviations:
-        say("KNOWN DEVIATION", shown.finding.rule, describe(shown, with_tree=False))
+        say("KNOWN DEVIATION", shown.finding.rule, describe(shown, with_tree=False) if report.ok else "")
     for shown in report.waived:
-        say("WAIVED", shown.finding.rule, describe(shown, with_tree=False))
+        say("WAIVED", shown.finding.rule, describe(shown, with_tree=False) if report.ok else "")
     for shown in report.failures:
         say("FAIL", f"{shown.finding.rule} ({shown.finding.kind})", describe(shown, with_tree=report.level == "exact"))
     for name in report.fixed_deviations:
@@ -35,8 +36,12 @@ def show_report(report: Report) -> None:
     for note in report.implementation.notes:
         say("NOTE", note)
     if report.unsupported:
-        lacking = (name + (f": {', '.join(rules)}" if rules else "") for name, rules in report.unsupported.items())
-        say("UNSUPPORTED", "and so not checked", "\n".join(lacking))
+        rules = dict.fromkeys(rule for rules in report.unsupported.values() for rule in rules)
+        say(
+            "UNSUPPORTED",
+            ", ".join(report.unsupported),
+            fill(f"not checked: {', '.join(rules)}", 100, break_on_hyphens=False) if rules else "",
+        )
     name = f"{report.implementation.name} {report.implementation.version}".strip()
     say("PASS" if report.ok else "FAIL", f"{name} at level {report.level}: {', '.join(_totals(report))}")
 

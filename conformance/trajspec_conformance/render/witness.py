@@ -1,6 +1,5 @@
 """One failure on one screen: the rule, the session, its tree, and where the answer goes wrong."""
 
-import json
 from collections.abc import Iterator, Sequence
 from itertools import zip_longest
 from textwrap import indent, shorten
@@ -8,7 +7,7 @@ from textwrap import indent, shorten
 from trajspec import TreeEntry, tree
 from trajspec_conformance.cases.notation import ROLES
 from trajspec_conformance.check.report import Witnessed
-from trajspec_conformance.judges.finding import Finding
+from trajspec_conformance.judges.finding import Finding, brief
 from trajspec_conformance.judges.oracle import Oracle
 from trajspec_conformance.render.text import counted, elided
 from trajspec_conformance.spec_text import rule_texts
@@ -100,7 +99,7 @@ def _operation(line: Line) -> str:
 
 def _fields(fields: Line) -> str:
     named = {name: value for name, value in fields.items() if (name, value) != ("sid", "s")}
-    return " ".join(f"{name}={_json(value, 70)}" for name, value in named.items())
+    return " ".join(f"{name}={brief(value, 70)}" for name, value in named.items())
 
 
 def _message(message: Line | str | None) -> str:
@@ -109,13 +108,8 @@ def _message(message: Line | str | None) -> str:
     if message and message.keys() == {"role", "content"} and isinstance(content := message["content"], str):
         letter = LETTERS.get(str(message["role"]))
         if letter:
-            return f"{letter}:{content if content.isalnum() and len(content) < 40 else _json(content, 60)}"
-    return _json(message, 400)
-
-
-def _json(value: object, most: int) -> str:
-    text = json.dumps(value, ensure_ascii=False, separators=(",", ":"))
-    return text if len(text) <= most else f"{text[: most - 15]}...{text[-12:]}"
+            return f"{letter}:{content if content.isalnum() and len(content) < 40 else brief(content, 60)}"
+    return brief(message, 400)
 
 
 def _specified_tree(trace: Sequence[Line]) -> Sequence[TreeEntry]:

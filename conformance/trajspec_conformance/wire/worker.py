@@ -15,6 +15,7 @@ def serve(name: str, source: Path | None, module: str | None) -> int:
     requests, answers = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "w")
     # From here on the implementation's prints go to stderr, and it cannot read our requests.
     os.dup2(2, 1)
+    sys.stdout = sys.stderr  # Which is unbuffered, and can print any string.
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     try:
         host = host_for(load_adapter(name, source, module))
