@@ -97,6 +97,8 @@ def moves(requests, closes, sessions, **settings):
     while pending:
         gateway, seen = pending.popleft()
         for event in (*always, *of_requests[seen.arrived], *arriving[seen.arrived], *closing[len(seen.closes)]):
+            if not gateway.sessions and getattr(event, "sid", None) == "t":
+                continue  # The two ids are interchangeable, so the first session to exist may as well be "s".
             result = step(gateway, event)
             if result.gateway is gateway and not result.effects:
                 continue

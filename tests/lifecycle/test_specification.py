@@ -17,7 +17,7 @@ from trajspec_conformance.lifecycle.laws import LAWS
 from trajspec_conformance.lifecycle.notation import move, parse_schedules, written
 from trajspec_conformance.spec_text import chapters, rule_texts
 from trajspec_conformance.trace.answers import Row, Seen
-from trajspec_conformance.trace.codec import KINDS, validate
+from trajspec_conformance.trace.codec import every_operation, validate
 from trajspec_conformance.trace.operations import GatewaySettings
 from trajspec_conformance.trace.schedule import SCHEDULE
 from trajspec_conformance.trace.schema import schema
@@ -90,7 +90,7 @@ def test_a_wrong_statement_would_be_noticed(name, stated, wrong):
 def test_no_case_misspells_a_field():
     """A trace's reader ignores fields that it does not know."""
     seen = [one for line in LINES for one in line.get("expect", {}).get("seen", ())]
-    parts = [(line.keys() - {"op", "expect"}, KINDS[line["op"]]) for line in LINES] + [(one, Seen) for one in seen]
+    parts = [(line.keys() - {"op", "expect"}, every_operation()[line["op"]]) for line in LINES] + [(one, Seen) for one in seen]
     parts += [(row, Row) for one in seen for row in one.get("samples", ())]
     assert [name for names, kind in parts for name in names if name not in fields_dict(kind)] == []
 

@@ -12,11 +12,8 @@ from trajspec_conformance.trace import VERSION, Line
 from trajspec_conformance.trace.answers import Answer
 from trajspec_conformance.trace.extends import EarlierCalls
 from trajspec_conformance.trace.operations import OPERATIONS, Operation, RecordTurn
-from trajspec_conformance.trace.schedule import SCHEDULE
 
 Value = TypeVar("Value")
-
-KINDS = OPERATIONS | SCHEDULE
 
 MAX_NESTING = 100
 """Levels of one message, or of any other free-form value. Comparing or hashing one recurses on them."""
@@ -62,16 +59,24 @@ class Decoder:
         return evolve(call, prompt_messages=history, turn=evolve(call.turn, prompt_ids=prompt), extends=None)
 
 
+def every_operation() -> dict[str, type[Operation]]:
+    """A gateway's too, which a manager's traces need not wait to import."""
+    from trajspec_conformance.trace.schedule import SCHEDULE
+
+    return OPERATIONS | SCHEDULE
+
+
 def validate(line: object) -> Entry:
     """One line by itself, and so with its `extends` still to be resolved."""
     if not isinstance(line, dict):
         raise Malformed(f"expected a JSON object, got {type(line).__name__}")
     name = line.get("op")
-    if not isinstance(name, str) or name not in KINDS:
-        raise Malformed(f"op: expected one of {', '.join(KINDS)}, got {name!r:.60}")
+    kinds = OPERATIONS if isinstance(name, str) and name in OPERATIONS else every_operation()
+    if not isinstance(name, str) or name not in kinds:
+        raise Malformed(f"op: expected one of {', '.join(kinds)}, got {name!r:.60}")
     if name == "reset" and line.get("version", VERSION) != VERSION:
         raise Malformed(f"version: is {line['version']!r:.20}, but this trajspec reads version {VERSION}")
-    operation = convert(line, KINDS[name])
+    operation = convert(line, kinds[name])
     claim = None if line.get("expect") is None else convert(line["expect"], Answer, "expect")
     return Entry(line, operation, claim)
 

@@ -10,7 +10,7 @@ import msgspec
 from trajspec import JsonObject, Tokens
 from trajspec_conformance.trace import VERSION, Line
 from trajspec_conformance.trace.answers import Answer
-from trajspec_conformance.trace.codec import KINDS
+from trajspec_conformance.trace.codec import every_operation
 from trajspec_conformance.wire.implementation import Hello
 
 CUSTOM: dict[type, Line] = {
@@ -22,13 +22,14 @@ CUSTOM: dict[type, Line] = {
 
 def schema() -> Line:
     """The root validates a line of a trace; `$defs/Answer` and `$defs/Hello` validate what a program says."""
+    kinds = every_operation()
     references, definitions = msgspec.json.schema_components(
-        [Answer, Hello, *KINDS.values()], schema_hook=lambda kind: dict(CUSTOM[kind])
+        [Answer, Hello, *kinds.values()], schema_hook=lambda kind: dict(CUSTOM[kind])
     )
     answer, _, *operations = references
     lines = [
         {"allOf": [operation], "properties": {"op": {"const": name}, "expect": answer}, "required": ["op"]}
-        for name, operation in zip(KINDS, operations, strict=True)
+        for name, operation in zip(kinds, operations, strict=True)
     ]
     return {
         "$schema": "https://json-schema.org/draft/2020-12/schema",

@@ -47,7 +47,7 @@ class Gateway:
     flights: FrozenMap[Flight] = field(factory=lambda: FrozenMap({}))
 
     def session(self, sid: str) -> Session:
-        return self.sessions.get(sid, Session())
+        return self.sessions.get(sid) or Session()
 
     def flights_of(self, sid: str) -> list[Flight]:
         return [flight for flight in self.flights.values() if flight.request.sid == sid]
