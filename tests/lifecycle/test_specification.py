@@ -90,8 +90,8 @@ def test_a_wrong_statement_would_be_noticed(name, stated, wrong):
 def test_no_case_misspells_a_field():
     """A trace's reader ignores fields that it does not know."""
     seen = [one for line in LINES for one in line.get("expect", {}).get("seen", ())]
-    parts = [(line.keys() - {"op", "expect"}, every_operation()[line["op"]]) for line in LINES] + [(one, Seen) for one in seen]
-    parts += [(row, Row) for one in seen for row in one.get("samples", ())]
+    parts = [(line.keys() - {"op", "expect"}, every_operation()[line["op"]]) for line in LINES]
+    parts += [(one, Seen) for one in seen] + [(row, Row) for one in seen for row in one.get("samples", ())]
     assert [name for names, kind in parts for name in names if name not in fields_dict(kind)] == []
 
 
