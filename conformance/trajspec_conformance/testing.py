@@ -14,7 +14,7 @@ from trajspec_conformance.check.waivers import read_waivers
 from trajspec_conformance.render.files import DEFAULT_SAVE_FOLDER, save_traces
 from trajspec_conformance.render.text import printable
 from trajspec_conformance.render.witness import describe
-from trajspec_conformance.wire.implementation import DEFAULT_TIME_LIMIT, Implementation, InProcess, start
+from trajspec_conformance.wire.implementation import Implementation, InProcess, start
 
 WAIVERS = Script("waivers-are-needed", (), ())
 
@@ -29,7 +29,7 @@ def conformance_tests(
     seed: int = 0,
     strict: bool = False,
     waivers: str | Path | None = None,
-    time_limit: float = DEFAULT_TIME_LIMIT,
+    time_limit: float | None = None,
     in_process: bool = False,
 ) -> Callable[..., None]:
     """A test for each case. Bind it to a name that starts with `test_`.

@@ -71,9 +71,7 @@ def main():
     theirs = statistics.median(seconds["slime's own tests"])
     for name, taken in seconds.items():
         median = statistics.median(taken)
-        print(
-            f"{name:28} median {median:5.2f} s  {median / theirs:4.2f} x theirs  max {max(taken):5.2f} s  n={len(taken)}"
-        )
+        print(f"{name:28} median {median:5.2f} s  {median / theirs:4.2f} x  max {max(taken):5.2f} s  n={len(taken)}")
 
 
 if __name__ == "__main__":

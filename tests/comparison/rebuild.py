@@ -21,8 +21,7 @@ class NotMeasured(Exception):
 def measure(python, adapter, *options):
     """The full report of a check at level `laws`, each of its violations confirmed without trajspec."""
     with tempfile.TemporaryDirectory() as scratch:
-        # A framework that is slow on the longest sessions is not wrong.
-        check = ["check", adapter, *options, "--level", "laws", "--time-limit", "300", "--json", "report.json"]
+        check = ["check", adapter, *options, "--level", "laws", "--json", "report.json"]
         subprocess.run([python, "-m", "trajspec_conformance", *check], cwd=scratch, stdout=subprocess.DEVNULL)
         if not (path := Path(scratch, "report.json")).exists():
             raise NotMeasured("the check gave no report")

@@ -91,6 +91,7 @@ UNSAFE = {
     "no_mask": ("shape", Variant(samples(lambda *_: {"loss_mask": None}))),
     "modifies_input": ("isolated", FAULTS["appends_reply_to_history"][1]),
     "threshold_of_another_instance": ("isolated", FAULTS["latest_threshold_for_all"][1]),
+    "remembers_extra_metadata": ("isolated", FAULTS["remembers_extra_metadata"][1]),
     "remembers_a_rejection": ("isolated", Variant(drops_a_sample_after_a_rejection)),
 }
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, TypedDict
 
-from trajspec_conformance.adapters.protocol import Capabilities
+from trajspec_conformance.adapters.protocol import DEFAULT_TIME_LIMIT, Capabilities
 from trajspec_conformance.trace import Line
 
 
@@ -21,6 +21,8 @@ Rows = Sequence[Mapping[str, object]] | Line
 
 
 class FunctionAdapter:
+    """A whole session's work falls into its export, so a slow framework needs a longer `time_limit`."""
+
     def __init__(
         self,
         to_rows: Callable[[list[Call]], Rows],
@@ -28,8 +30,11 @@ class FunctionAdapter:
         name: str,
         version: str = "",
         supports: Iterable[str] = ("branches",),
+        time_limit: float = DEFAULT_TIME_LIMIT,
     ) -> None:
-        self.capabilities = Capabilities(name=name, version=version, level="laws", supports=supports)
+        self.capabilities = Capabilities(
+            name=name, version=version, level="laws", supports=supports, time_limit=time_limit
+        )
         self._to_rows = to_rows
 
     def new_manager(self, **_: Any) -> "_CollectedCalls":

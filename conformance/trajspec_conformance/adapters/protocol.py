@@ -9,6 +9,8 @@ from trajspec_conformance.trace import Line
 
 Level = Literal["laws", "exact"]
 
+DEFAULT_TIME_LIMIT = 10.0
+
 SAMPLE_FIELDS = frozenset(
     {"response_length", "reward", "status", "metadata", "index", "group_index", "rollout_id", "prompt", "label"}
 )
@@ -34,6 +36,7 @@ class Capabilities:
     supports: frozenset[str] = field(factory=lambda: EVERYTHING, converter=_names)
     fixed_threshold: int | None = None  # The threshold that it behaves as, if it does not support one.
     known_deviations: frozenset[str] = field(default=frozenset(), converter=_names)
+    time_limit: float = DEFAULT_TIME_LIMIT  # Seconds that one call may take.
     notes: tuple[str, ...] = ()
 
     def __attrs_post_init__(self) -> None:

@@ -3,12 +3,14 @@
 from functools import cache
 from pathlib import Path
 
+from trajspec import Rule
 from trajspec_conformance.cases.notation import parse_cases
 from trajspec_conformance.cases.script import Script
 from trajspec_conformance.judges.blame import rank
 from trajspec_conformance.judges.oracle import Oracle
 from trajspec_conformance.spec_text import examples
-from trajspec_conformance.trace.codec import Decoder
+from trajspec_conformance.trace import Line
+from trajspec_conformance.trace.codec import Decoder, to_plain
 
 
 @cache
@@ -17,9 +19,17 @@ def golden_cases() -> list[Script]:
     return sorted((case for text in (*examples("case"), *files) for case in parse_cases(text)), key=_generality)
 
 
+def as_trace(case: Script) -> list[Line]:
+    """With whole answers: its author states what the case is about, and the reference fills in the rest."""
+    decoder, oracle = Decoder(), Oracle()
+    answers = (to_plain(oracle.follow(decoder.decode(line).operation).answer) for line in case.lines)
+    return [line | ({"expect": answer} if answer else {}) for line, answer in zip(case.lines, answers, strict=True)]
+
+
 def _generality(case: Script) -> tuple[int, bool, int]:
     """A case runs after those of every rule that it leans on, so the first to fail is about the broken rule."""
     decoder, oracle = Decoder(), Oracle()
     leans_on = {rule for line in case.lines for rule in oracle.follow(decoder.decode(line).operation).suspects}
+    leans_on.update(Rule.CUT_TRUNCATES for line in case.lines if "max_sample_tokens" in line)
     highest = max(map(rank, leans_on))
     return highest, rank(case.rules[0]) != highest, len(case.lines)

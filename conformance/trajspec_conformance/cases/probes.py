@@ -18,4 +18,4 @@ def probes(capabilities: Capabilities) -> Iterator[Script]:
     yield from combinations.short_sessions()
     yield from combinations.longer_sessions()
     yield from scale.block_boundaries()
-    yield from scale.production_sizes()
+    yield from scale.production_sizes(capabilities)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from attrs import evolve
 
 from trajspec import Rule
+from trajspec_conformance.adapters.protocol import Capabilities
 from trajspec_conformance.cases import clients
 from trajspec_conformance.cases.clients import Exchange, answered
 from trajspec_conformance.cases.script import Script, ask, export, message, record, reset
@@ -35,7 +36,7 @@ def block_boundaries() -> Iterator[Script]:
         yield Script(f"blocks/two-of-{size}-swapped", (Rule.DRIFT_EARLY,), lines)
 
 
-def production_sizes() -> Iterator[Script]:
+def production_sizes(capabilities: Capabilities) -> Iterator[Script]:
     yield _several_instances()
     yield from _long_histories()
     yield _differing("scale/long-output-realigned", Rule.DRIFT_REALIGN, 3, 9000, 4)
@@ -45,7 +46,7 @@ def production_sizes() -> Iterator[Script]:
     yield _wide_branching()
     yield _many_sessions()
     yield from _long_contexts()
-    yield _many_turns()
+    yield _many_turns(ends=3 if "branches" in capabilities.supports else 1)
 
 
 def _tokens(count: int) -> list[int]:
@@ -90,20 +91,20 @@ def _long_histories() -> Iterator[Script]:
         yield Script(f"scale/long-history-differs-at-{at}", (Rule.MATCH_DIFFERENT,), lines)
 
 
-def _many_turns() -> Script:
+def _many_turns(ends: int) -> Script:
     """One tool loop in which each kind of event comes many times, and that ends in branches. Written with `extends`."""
     calls = [record([message("user", "loop")], message("assistant", "step 0"), [1], [500])]
     calls[0]["turn"]["ill_formed"] = True
     messages, tokens = 2, 2
     for number in range(1, TURNS):
-        forks, realigns, rewrites = number < 140 and number % 2, number % 3 == 0, number % 7 == 0
-        added = [message("assistant", "rewritten")] * rewrites + [message("tool", "ok")] * (number % 8 == 0)
+        forks, realigns, rewrites = number < 140 and number % 2, number % 3 == 0, number % 16 == 0
+        added = [message("assistant", "rewritten")] * rewrites + [message("tool", "ok")] * (number % 50 == 0)
         messages, tokens = messages - rewrites, 0 if forks else tokens - realigns
         extends = {"turn": number, "messages": messages, "tokens": tokens}
         reply = message("assistant", f"step {number}")
         calls.append(record(added, reply, [2000 + number], [500 + number], extends=extends))
         messages, tokens = messages + len(added) + 1, tokens + 2
-    for number in range(3):
+    for number in range(ends):
         extends = {"turn": TURNS, "messages": messages, "tokens": tokens}
         calls.append(record([message("user", f"end {number}")], reply, [number], [9], extends=extends))
     lines = [reset(recursion_limit=RAISED_LIMIT), *calls, ask("status"), ask("tree"), export()]

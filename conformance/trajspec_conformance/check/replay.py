@@ -5,11 +5,11 @@ from collections.abc import Callable, Iterator
 from itertools import chain, groupby
 from pathlib import Path
 
-from attrs import define, evolve
+from attrs import define
 
 from trajspec_conformance.cases.script import reset
 from trajspec_conformance.check.fitting import Fitter
-from trajspec_conformance.check.trial import Fits, execute
+from trajspec_conformance.check.trial import Fits, judged
 from trajspec_conformance.errors import CannotJudge
 from trajspec_conformance.judges.exact import ExactJudge
 from trajspec_conformance.judges.finding import Finding, Judge
@@ -36,8 +36,8 @@ class Replay:
         in_data: list[tuple[int, list[Finding]]] = []
         entries = _watching_logprobs(read_trace(path, self.warn), in_data)
         stretches = groupby(_with_layers(path, entries), key=lambda pair: pair[0])
-        judged = (one for layer, pairs in stretches for one in self._judged(layer, (entry for _, entry in pairs)))
-        return ((number, findings) for number, findings in chain(judged, in_data) if findings)
+        verdicts = (one for layer, pairs in stretches for one in self._judged(layer, (entry for _, entry in pairs)))
+        return ((number, findings) for number, findings in chain(verdicts, in_data) if findings)
 
     def _judged(self, layer: str, entries: Iterator[tuple[int, Entry]]) -> Iterator[tuple[int, list[Finding]]]:
         if self.implementation is None:
@@ -69,7 +69,7 @@ class Replay:
                 if line is None or not in_step[instance]:
                     self.skipped += 1
                     continue
-                answer, findings = execute(implementation, evolve(entry, line=line), judge)
+                answer, findings = judged(entry, implementation.ask(line), judge)
                 exports = isinstance(entry.operation, (GetTrajectory, GatewayOperation))
                 self.judged += entry.claim is not None or exports or bool(findings)
                 yield number, findings

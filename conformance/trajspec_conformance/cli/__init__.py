@@ -1,5 +1,6 @@
 """The `trajspec` command. Each subcommand imports what it needs when it runs, so that none pays for another."""
 
+import gc
 import signal
 import sys
 
@@ -24,6 +25,7 @@ for command in (check, replay, audit, spec, serve):
 
 
 def main() -> None:
+    gc.set_threshold(100_000)  # Traces are many small objects without cycles; the default rescans them all the time.
     for ending in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(ending, lambda number, _: sys.exit(128 + number))  # Unwinds, and so ends the children too.
     try:

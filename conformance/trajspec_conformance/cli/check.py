@@ -24,7 +24,7 @@ def check(
     strict: Annotated[bool, Option("--strict", help="Fail on known deviations too.")] = False,
     waivers: Annotated[Path | None, Option(metavar="FILE", help="A TOML file of rules broken on purpose.")] = None,
     search: Annotated[float, Option(metavar="SECONDS", min=0, help="Spend this long on the stateful search.")] = 0,
-    time_limit: TimeLimit = 10,
+    time_limit: TimeLimit = None,
     json_file: JsonFile = None,
     junit: Annotated[Path | None, Option(metavar="FILE", help="Also write the report as JUnit XML.")] = None,
     save: Annotated[Path, Option(metavar="DIR", help="Where the traces of failures go.")] = Path(".trajspec"),

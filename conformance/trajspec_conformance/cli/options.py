@@ -14,7 +14,9 @@ Traces = Annotated[list[Path], Argument(metavar="TRACE...", help="Files or folde
 Source = Annotated[Path | None, Option(metavar="DIR", help="A checkout to import the implementation from.")]
 Module = Annotated[str | None, Option(metavar="NAME", help="The package or module of a fork that renamed slime's.")]
 Command = Annotated[str | None, Option(metavar="'PROGRAM ARGS'", help="A program that speaks the stdio protocol.")]
-TimeLimit = Annotated[float, Option(metavar="SECONDS", min=0.01, help="The longest that one call may take.")]
+TimeLimit = Annotated[
+    float | None, Option(metavar="SECONDS", min=0.01, help="For one call. Default: 10, or the adapter's.")
+]
 JsonFile = Annotated[Path | None, Option("--json", metavar="FILE", help="Also write the report as JSON.")]
 
 

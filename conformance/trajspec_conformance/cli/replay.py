@@ -16,7 +16,7 @@ def replay(
     source: Source = None,
     module: Module = None,
     command: Command = None,
-    time_limit: TimeLimit = 10,
+    time_limit: TimeLimit = None,
 ) -> None:
     """Compare each `expect` of a trace with the reference, or with an implementation."""
     from trajspec_conformance.check.replay import Replay

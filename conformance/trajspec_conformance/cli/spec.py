@@ -42,12 +42,12 @@ def _print_rule(rule: str) -> None:
 
 
 def _write_cases(folder: Path, rule: str | None) -> None:
-    from trajspec_conformance.cases.golden import golden_cases
+    from trajspec_conformance.cases.golden import as_trace, golden_cases
     from trajspec_conformance.lifecycle.cases import golden_schedules
     from trajspec_conformance.render.files import as_json_lines, write
 
-    cases = [case for case in (*golden_cases(), *golden_schedules()) if rule in (None, *case.rules)]
-    for case in cases:
-        layer = "lifecycle" if "gateway" in case.lines[0] else ""
-        write(folder / layer / f"{case.name}.jsonl", as_json_lines(case.lines))
-    print(f"wrote {len(cases)} traces to {folder}")
+    traces = {case.name: as_trace(case) for case in golden_cases() if rule in (None, *case.rules)}
+    traces |= {f"lifecycle/{case.name}": [*case.lines] for case in golden_schedules() if rule in (None, *case.rules)}
+    for name, lines in traces.items():
+        write(folder / f"{name}.jsonl", as_json_lines(lines))
+    print(f"wrote {len(traces)} traces to {folder}")

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 
 from attrs import evolve, frozen
 
+from trajspec import Json, JsonObject
+from trajspec_conformance.judges.comparison import FLAG_RULES
 from trajspec_conformance.judges.deviations import EMPTY_SAMPLE, STACK_OVERFLOW, emptied_by_cut, overflowed_stack
 from trajspec_conformance.judges.finding import Finding
 from trajspec_conformance.judges.laws import as_served, judge_export
@@ -31,6 +33,7 @@ class SafetyJudge:
         self.ended: Ended | None = None  # Set when the latest operation ended a session.
         self._resets: dict[int, Reset] = {}
         self._calls: dict[int, dict[str, list[RecordTurn]]] = {}
+        self._metadata_given: set[tuple[str, Json]] = set()
         self._exports: dict[object, object] | None = {} if compare_reruns else None
 
     def judge(self, operation: Operation, answer: Answer | None, claim: Answer | None = None) -> list[Finding]:
@@ -63,7 +66,7 @@ class SafetyJudge:
         verdict = judge_export(calls, rows, request.max_sample_tokens)
         self.exercised.update(verdict.exercised)
         self.ended = Ended(calls, verdict.untrained)
-        findings = verdict.findings + self._rerun(request, calls, rows)
+        findings = verdict.findings + self._rerun(request, calls, rows) + self._leak(request, rows)
         if any(emptied):
             row = samples[emptied.index(True)]
             message = (
@@ -83,6 +86,15 @@ class SafetyJudge:
         if self._exports.setdefault(question, exported) == exported:
             return []
         return [Finding("isolated", "law", "the same calls gave another export when nothing else went on")]
+
+    def _leak(self, request: GetTrajectory, rows: Sequence[Row]) -> list[Finding]:
+        if self._exports is None:
+            return []
+        own = request.extra_metadata or JsonObject()
+        seen = {item for row in rows for item in (row.metadata or {}).items() if item[0] not in (*own, *FLAG_RULES)}
+        leaked = sorted(key for key, _ in seen & self._metadata_given)
+        self._metadata_given.update(own.items())
+        return [Finding("isolated", "law", f"metadata[{key!r}] came from another export's input") for key in leaked[:1]]
 
 
 def accepted(call: RecordTurn, answer: Answer | None) -> bool:

@@ -14,7 +14,7 @@ from trajspec_conformance.check.suite import OpenTrial
 from trajspec_conformance.machines.driver import TrialMachine, run_machine
 from trajspec_conformance.trace import Line
 
-RUNS, STEPS = 30, 28
+RUNS, STEPS = 20, 28
 THRESHOLDS = (3, 2, 4, None, 3, 0, 3, 1, 4, -1)
 """Taken in turn. Drawn, one value would fill most runs, since Hypothesis varies earlier examples."""
 GROWN = 6

@@ -37,25 +37,27 @@ class LineProcess:
         self._pipes = cast("tuple[IO[bytes], IO[bytes]]", (self._child.stdin, self._child.stdout))
         self._input, self._output = (pipe.fileno() for pipe in self._pipes)
         os.set_blocking(self._input, False)
-        self._received = bytearray()
+        self._unsent, self._received = bytearray(), bytearray()
 
-    def exchange(self, request: bytes, time_limit: float) -> bytes:
+    def send(self, request: bytes) -> None:
+        """It is written while answers are awaited, so that neither side can block the other."""
+        self._unsent += request + b"\n"
+
+    def receive(self, time_limit: float) -> bytes:
         started = checked = time.monotonic()
-        unsent = memoryview(request + b"\n")
         answered = b"\n" in self._received
-        while unsent or not answered:
-            readable, writable, _ = select.select([self._output], [self._input] if unsent else [], [], POLL_SECONDS)
+        if answered and self._unsent:
+            self._write()  # Keeps the child at work.
+        while not answered:
+            writing = [self._input] if self._unsent else []
+            readable, writable, _ = select.select([self._output], writing, [], POLL_SECONDS)
             if writable:
-                try:
-                    unsent = unsent[os.write(self._input, unsent) :]
-                except BrokenPipeError:
-                    unsent = unsent[:0]  # What it said before it went is still to be read.
+                self._write()
             if readable:
-                chunk = os.read(self._output, 2**16)
-                if not chunk and not answered:
+                if not (chunk := os.read(self._output, 2**16)):
                     raise ProcessLost("crash", self._how_it_ended())
                 self._received += chunk
-                answered = answered or b"\n" in chunk
+                answered = b"\n" in chunk
             if (now := time.monotonic()) - started > time_limit:
                 raise ProcessLost("hang", f"no answer within {time_limit:g} s")
             if len(self._received) > MAX_ANSWER_BYTES:
@@ -65,6 +67,10 @@ class LineProcess:
                 self._check_memory()
         answer, _, self._received = self._received.partition(b"\n")
         return bytes(answer)
+
+    def exchange(self, request: bytes, time_limit: float) -> bytes:
+        self.send(request)
+        return self.receive(time_limit)
 
     def stderr_tail(self) -> str:
         size = os.fstat(self._stderr.fileno()).st_size
@@ -78,6 +84,14 @@ class LineProcess:
         self._child.wait()
         for stream in (*self._pipes, self._stderr):
             stream.close()
+
+    def _write(self) -> None:
+        try:
+            del self._unsent[: os.write(self._input, self._unsent)]
+        except BlockingIOError:
+            pass
+        except BrokenPipeError:
+            self._unsent.clear()  # What it said before it went is still to be read.
 
     def _how_it_ended(self) -> str:
         try:

@@ -1,5 +1,6 @@
 """A Python adapter as a program that speaks the stdio protocol. It imports little, as every check waits for it."""
 
+import gc
 import json
 import os
 import sys
@@ -25,6 +26,7 @@ def serve(name: str, source: Path | None, module: str | None) -> int:
         reason = str(error) if isinstance(error, CannotJudge) else f"{name} will not load: {describe(error)}"
         print(json.dumps({"unusable": reason}), file=answers, flush=True)
         return 2
+    gc.set_threshold(100_000)
     for text in requests:
         if text.isspace():
             continue

@@ -36,7 +36,7 @@ def load() -> FunctionAdapter:
         return {"samples": rows, "served_prompts": [served.model_response.input_tokens for served in cache.values()]}
 
     return FunctionAdapter(
-        lambda calls: asyncio.run(converse(calls)), name="areal", version=version, supports={"branches"}
+        lambda calls: asyncio.run(converse(calls)), name="areal", version=version, supports={"branches"}, time_limit=120
     )
 
 

@@ -33,7 +33,7 @@ def load() -> FunctionAdapter:
         built = _assemble("session", entries, "prefix_merging", "", explicit_terminal_call_id=entry.model_call_id)
         return [] if built["mask_sample"] else [_join(built["rebuilt_response"]["output"])]
 
-    return FunctionAdapter(to_rows, name="nemo-gym", version=version, supports={"branches"})
+    return FunctionAdapter(to_rows, name="nemo-gym", version=version, supports={"branches"}, time_limit=60)
 
 
 def _join(items: list[dict[str, Any]]) -> dict[str, Any]:

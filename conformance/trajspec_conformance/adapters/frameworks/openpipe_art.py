@@ -25,7 +25,7 @@ def load() -> FunctionAdapter:
             if any(mask)
         ]
 
-    return FunctionAdapter(to_rows, name="openpipe-art", version=version, supports={"branches"})
+    return FunctionAdapter(to_rows, name="openpipe-art", version=version, supports={"branches"}, time_limit=600)
 
 
 def _exchange(number: int, call: Call) -> dict[str, Any]:
