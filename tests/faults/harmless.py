@@ -34,7 +34,7 @@ UNSPECIFIED = {
     "other_containers": samples(
         lambda row, _: {
             "tokens": array("i", row["tokens"]),
-            "loss_mask": [*map(bool, row["loss_mask"])],
+            "loss_mask": [*map(bool, row["loss_mask"])] if row["reward"] else bytearray(row["loss_mask"]),
             "rollout_log_probs": array("f", row["rollout_log_probs"]),
             "metadata": MappingProxyType(row["metadata"]),
         }

@@ -7,6 +7,7 @@ from tests.lifecycle.diagram import diagram
 from tests.lifecycle.interleavings import LAWS, arrivals, broken
 from trajspec import InvalidInput
 from trajspec.lifecycle import Gateway, Phase, Step, events, requests, sessions, step
+from trajspec.lifecycle.sessions import wait_timeout
 from trajspec_conformance.lifecycle import laws
 from trajspec_conformance.spec_text import chapters
 
@@ -96,3 +97,8 @@ def test_a_negative_budget_is_outside_the_domain():
 
 def test_the_specifications_diagram_is_the_models():
     assert diagram() in chapters()["09-lifecycle.md"]
+
+
+@pytest.mark.parametrize(("given", "seconds"), [(None, 5.0), (0.0, 0.0), (2.5, 2.5)])
+def test_a_wait_lasts_as_long_as_asked_or_five_seconds(given, seconds):
+    assert wait_timeout(events.Close("f", "s", None, given)) == seconds

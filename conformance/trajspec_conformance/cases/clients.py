@@ -34,6 +34,10 @@ class Exchange:
         return record(self.history, self.reply, self.prompt, self.output, **fields)
 
 
+Behaviour = Callable[[Exchange, int], Request]
+"""From an earlier call, and a small number that picks among the ways to do it."""
+
+
 def answered(request: Request, variant: int, length: int) -> Exchange:
     output = [1000 + 100 * variant + at for at in range(length)]
     return Exchange(*request, message("assistant", f"reply {variant}"), output)

@@ -1,18 +1,18 @@
 """Every short session over a small set of client behaviours, and a fixed sample of longer ones."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from itertools import product
 from random import Random
 
 from trajspec_conformance.cases import clients
-from trajspec_conformance.cases.clients import Exchange, Request, answered
+from trajspec_conformance.cases.clients import Exchange, answered
 from trajspec_conformance.cases.script import Script, ask, export, reset
 from trajspec_conformance.trace import Line
 
 THRESHOLD = 3
 LONGER_SESSIONS = 60
 SHORT, LONG = THRESHOLD - 1, THRESHOLD
-MOVES: dict[str, tuple[Callable[[Exchange, int], Request], int, int]] = {
+MOVES: dict[str, tuple[clients.Behaviour, int, int]] = {
     "continue": (clients.continues, 0, SHORT),
     "continue-at-length": (clients.continues, 1, LONG),
     "continue-emptily": (clients.continues, 2, 0),

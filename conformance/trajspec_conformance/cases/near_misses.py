@@ -14,12 +14,19 @@ CALLS = [
     {"function": {"name": "run", "arguments": '{"a": 1, "b": 2}'}},
 ]
 PARTS = [{"type": "text", "text": "See"}, {"type": "image_url", "image_url": {"url": "data:,a"}}]
+BLOCKS = [
+    {"type": "thinking", "thinking": "Hm", "signature": "c2ln"},
+    {"type": "tool_use", "id": "toolu_1", "name": "ls", "input": {}},
+    {"type": "tool_result", "tool_use_id": "toolu_1", "content": "a"},
+]
+WRAPPERS = ("system-reminder", "think", "tool_call", "tool_response")
 TEXT = "Café  ﬁn:\n<think>日本 😀</think> Done."
 MESSAGES = {
     "tool-calls": message("assistant", None, tool_calls=CALLS, reasoning_content="Hm"),
     "reply": message("assistant", TEXT),
     "empty-reply": message("assistant", ""),
     "parts": message("user", PARTS, name="ann"),
+    "blocks": message("user", BLOCKS),
     "question": message("user", TEXT),
     "tool-result": message("tool", "42", tool_call_id="call_1", is_error=False),
     "system": message("system", "Today is 1 May"),
@@ -33,6 +40,8 @@ STRUCTURES: list[object] = [
     *({}, [], "", None, 0, [[]], [{}], [None], [""], {"": None}, "0", "[]", "{}", "null", 0.5, -1, -2),
     *({"a": 1}, {"A": 1}, [["a", 1]], ["a", 1], {"a": {"b": 1}}, {"a.b": 1}, {"a": "bc"}, {"ab": "c"}),
     *({"a": 1, "b": 2}, {"a": 2, "b": 1}, [[1], 2], [1, [2]], [1, 2], {"0": 1, "1": 2}),
+    *([{"type": "text", "text": text} for text in texts] for texts in (["ab"], ["a", "b"], ["a\nb"], ["ab", ""])),
+    *("ab", "a\nb", *(f"<{tag}>{text}</{tag}>ab" for tag in WRAPPERS for text in "12")),
     *(json.loads("[" * 40 + leaf + "]" * 40) for leaf in "12"),
 ]
 QUESTION, REPLY = message("user", "q"), message("assistant", "a")
@@ -58,6 +67,21 @@ def message_pairs() -> Iterator[Script]:
         for at in (0, len(LONG_TEXT) // 2 + 1, len(LONG_TEXT) - 1):
             other = message(role, LONG_TEXT[:at] + "x" + LONG_TEXT[at + 1 :])
             yield _pair(f"near-miss/long-{role}-at-{at}", Rule.MATCH_DIFFERENT, message(role, LONG_TEXT), other)
+
+
+def history_pairs() -> Iterator[Script]:
+    """The same messages, but for their order, their number or where one ends."""
+    results = [message("tool", "done", tool_call_id=name) for name in ("call_1", "call_2")]
+    history = [message("system", "s"), message("user", "a"), message("user", "b"), *results, message("system", "late")]
+    others = [[history[0], message("user", glue.join("ab")), *history[3:]] for glue in ("", "\n", "\n\n")]
+    for at, one in enumerate(history):
+        before, after = history[:at], history[at + 1 :]
+        others += [before + after, [*before, one, one, *after], [*before, *after[:1], one, *after[1:]]]
+        others.append([*before, one, message(one["role"], ""), *after])
+    for number, other in enumerate(one for one in others if one != history):
+        calls = [record(history, REPLY, [1], [10]), record([*other, REPLY, QUESTION], REPLY, [1, 10, 2], [20])]
+        lines = [reset(fork_threshold_tokens=0), *calls, export()]
+        yield Script(f"near-miss/history-{number}", (Rule.MATCH_DIFFERENT,), lines)
 
 
 def loose_messages() -> Iterator[Script]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from trajspec_conformance.adapters.protocol import Capabilities
-from trajspec_conformance.cases import combinations, near_misses, scale, values
+from trajspec_conformance.cases import combinations, near_misses, residue, scale, values
 from trajspec_conformance.cases.script import Script
 
 
@@ -11,7 +11,9 @@ def probes(capabilities: Capabilities) -> Iterator[Script]:
     """Cheapest first, and built only when the run gets to them."""
     yield from values.awkward_values()
     yield from values.boundaries(capabilities)
+    yield from residue.leftovers()
     yield from near_misses.message_pairs()
+    yield from near_misses.history_pairs()
     if "loose_json" in capabilities.supports:
         yield from values.loose_values()
         yield from near_misses.loose_messages() if "odd_messages" in capabilities.supports else ()

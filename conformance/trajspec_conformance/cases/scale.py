@@ -41,7 +41,6 @@ def production_sizes(capabilities: Capabilities) -> Iterator[Script]:
     yield from _long_histories()
     yield _differing("scale/long-output-realigned", Rule.DRIFT_REALIGN, 3, 9000, 4)
     yield _differing("scale/long-output-realigned-at-its-end", Rule.DRIFT_REALIGN, 3, 9000, 9002)
-    yield _differing("scale/long-output", Rule.DRIFT_CLEAN, 3, 2**15 + 100, None)
     yield from _huge_threshold()
     yield _wide_branching()
     yield _many_sessions()
@@ -66,12 +65,14 @@ def _follower(earlier: Exchange, differs_at: int | None, variant: int) -> Exchan
 
 
 def _long_contexts() -> Iterator[Script]:
-    chain = [answered((clients.opening(0)[0], _tokens(LONG_CONTEXT)), 0, 2)]
-    chain.append(_follower(chain[-1], None, 1))
-    chain.append(_follower(chain[-1], len(chain[-1].tokens) - 1, 2))
-    yield Script("scale/long-context", (), [reset(), *(exchange.line() for exchange in chain), export()])
+    # Here the response region is long: one half is trained, and the other is a tool's result.
+    first = answered(clients.opening(0), 0, LONG_CONTEXT // 2)
+    history, prompt = clients.continues(first, 0)
+    second = answered((history, prompt + _tokens(LONG_CONTEXT // 2)), 1, 2)
+    calls = [exchange.line() for exchange in (first, second, _follower(second, len(second.tokens) - 1, 2))]
+    yield Script("scale/long-context", (Rule.EXPORT_LAYOUT,), [reset(), *calls, export()])
     # Each turn forks from the one before it, so one session tries a difference at each depth.
-    chain = chain[:1]
+    chain = [answered((clients.opening(0)[0], _tokens(LONG_CONTEXT)), 0, 2)]
     for variant, at in enumerate((2**17, 2**16, 7), 1):
         chain.append(_follower(chain[-1], at, variant))
     lines = [reset(), *(exchange.line() for exchange in chain), export(max_sample_tokens=len(chain[-1].tokens) - 1)]

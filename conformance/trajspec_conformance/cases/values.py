@@ -20,9 +20,10 @@ LABELS = ["", " x ", 0, False, None, [], {"answer": [1, None]}, [message("user",
 FINISH_REASONS = ["stop", "length", "abort", "tool_calls", "content_filter", "max_tokens", "error", "LENGTH", ""]
 SESSION_IDS = ["", "default", "a", "A", "a ", "a/b", "a:1", "a-1", "1", "01", "\xe9", "e\u0301", "None", "__proto__"]
 SESSION_IDS += ["x" * 300 + end for end in "01"] + [start + "x" * 300 for start in "01"]
+# No key that an implementation might well add of its own, such as `sid`: which one then wins is not the point.
 METADATA: Line = {
     **{"zero": 0, "null": None, "empty": "", "no": False, "_private": 1, "nested": {"list": [1, {"deep": []}]}},
-    **{"reward": 9, "status": "odd", "sid": "other", "index": -3, "turn_index": 77, "é": "日本"},
+    **{"reward": 9, "status": "odd", "é": "日本"},
 }
 TOOL_FIELDS: list[Line] = [
     {"tool_calls": []},
@@ -32,6 +33,8 @@ TOOL_FIELDS: list[Line] = [
     {"tool_calls": ""},
     {"tool_calls": TOOL_CALL},
     {"tool_calls": [TOOL_CALL, TOOL_CALL]},
+    {"tool_calls": [{"type": "function", "function": {"name": "", "arguments": '{"cut": "of'}}]},
+    {"tool_calls": [{"type": "function", "function": {"name": "run", "arguments": {"_raw_arguments": "{"}}}]},
     {"content": None, "tool_calls": [TOOL_CALL]},
     {"function_call": TOOL_CALL["function"]},
     {"content": [{"type": "tool_use", "name": "search", "input": {}}]},
@@ -109,6 +112,9 @@ def _export_arguments() -> Iterator[Script]:
     ]
     rewrite = answered(clients.rewrites(SIBLING, 0), 4, 2).line(metadata={"rewriter": 1})
     yield _script("metadata/of-turns", Rule.INTAKE_METADATA, *noted, rewrite, ask("tree"), export())
+    same = dict.fromkeys(("request_id", "rid", "retry", "skip", "error", "sub_agent"), "same")
+    alike = [call | {"metadata": same} for call in calls]
+    yield _script("metadata/never-read", Rule.INTAKE_METADATA, *alike, ask("status"), export(extra_metadata=same))
     exports = [export(extra_metadata=METADATA), *calls, export(extra_metadata={"later": 1}), *calls, export()]
     yield _script("metadata/of-exports", Rule.EXPORT_METADATA, *calls, *exports)
 

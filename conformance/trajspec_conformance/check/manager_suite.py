@@ -103,7 +103,7 @@ def _shows_tree(implementation: Implementation) -> bool:
         if "error" in implementation.ask(line):
             return True  # The cases will report that; it says nothing about the view.
     try:
-        shown = convert(implementation.ask(ask("tree", "probe")), Answer).error is None
+        shown = bool(convert(implementation.ask(ask("tree", "probe")), Answer).nodes)
     except Malformed:
         shown = False
     if "drop" in implementation.capabilities.supports:

@@ -1,6 +1,5 @@
 """Clients at work on a manager. Each thing they do is its own rule, since Hypothesis runs with a subset of rules."""
 
-from collections.abc import Callable
 from itertools import cycle
 
 from attrs import evolve, frozen
@@ -8,7 +7,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import precondition, rule
 
 from trajspec_conformance.cases import clients
-from trajspec_conformance.cases.clients import TOOL_CALL, Exchange, Request
+from trajspec_conformance.cases.clients import TOOL_CALL, Exchange
 from trajspec_conformance.cases.script import ask, export, message, reset
 from trajspec_conformance.check.suite import OpenTrial
 from trajspec_conformance.machines.driver import TrialMachine, run_machine
@@ -147,14 +146,12 @@ class ManagerMachine(TrialMachine):
         self.trial.play(line for sid in self.sessions for line in (ask("tree", sid), export(sid, reward=1.5)))
         super().teardown()
 
-    def _next(self, behaviour: Callable[[Exchange, int], Request], intent: Intent, back: int) -> Exchange:
+    def _next(self, behaviour: clients.Behaviour, intent: Intent, back: int) -> Exchange:
         earlier = self.sessions.setdefault(self.sid, [])
         request = behaviour(earlier[-1 - back % len(earlier)], intent.variant) if earlier else clients.opening(0)
         return clients.answered(request, intent.reply, intent.length)
 
-    def _call(
-        self, behaviour: Callable[[Exchange, int], Request], intent: Intent, back: int = 0, **changes: Line | None
-    ) -> None:
+    def _call(self, behaviour: clients.Behaviour, intent: Intent, back: int = 0, **changes: Line | None) -> None:
         exchange = evolve(self._next(behaviour, intent, back), **changes)  # type: ignore[arg-type]
         self.sessions[self.sid].append(exchange)
         line = exchange.line(sid=self.sid)

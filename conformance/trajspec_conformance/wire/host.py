@@ -3,7 +3,7 @@
 import json
 import sys
 import traceback
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from enum import Enum
 from pathlib import Path
@@ -130,6 +130,8 @@ def _plain(value: Any) -> object:
         return value.value
     if isinstance(value, Mapping):
         return dict(value)
+    if isinstance(value, Sequence):
+        return list(value)
     if isinstance(value, (set, frozenset)):
         return sorted(value, key=repr)
     # Arrays and tensors count as their numbers. Anything else can only stand under a key that nobody compares.
