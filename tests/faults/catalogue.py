@@ -135,6 +135,18 @@ def writes_flags_into_argument(rows, request):
     return rows
 
 
+def updates_the_export_before(manager):
+    earlier = []
+
+    def edit(rows, request):
+        for row in earlier:
+            row["reward"] = request.get("reward", 0.0)
+        earlier[:] = rows
+        return rows
+
+    exports(edit)(manager)
+
+
 def remembers_extra_metadata(manager):
     seen = {}
 
@@ -342,6 +354,7 @@ FAULTS = {
     "shares_metadata": fault("isolated", sharing("metadata")),
     "appends_reply_to_history": fault("isolated", around("record_turn", appends_reply_to_history)),
     "writes_flags_into_argument": fault("isolated", exports(writes_flags_into_argument)),
+    "updates_the_export_before": fault("isolated", updates_the_export_before),
     "folds_case_of_session_ids": fault("isolated", sessions(str.lower)),
     "shortens_session_ids": fault("isolated", sessions(lambda sid: sid[:256])),
     "latest_threshold_for_all": fault("isolated", latest_threshold_for_all()),

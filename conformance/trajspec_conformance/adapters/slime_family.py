@@ -1,6 +1,6 @@
 """An adapter for any manager with slime's methods: slime itself, its forks, and ports that kept its shape."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from copy import deepcopy
 from typing import Any
@@ -24,6 +24,20 @@ class SlimeLikeAdapter:
 
 
 @frozen
+class _Rows(Sequence[Line]):
+    """Read from the samples each time, so that the worker sees it if they change after the export."""
+
+    samples: Sequence[object]
+    row: Callable[[object], Line]
+
+    def __len__(self) -> int:
+        return len(self.samples)
+
+    def __getitem__(self, position: Any) -> Any:
+        return self.row(self.samples[position])
+
+
+@frozen
 class SlimeLikeManager:
     adapter: SlimeLikeAdapter
     manager: Any
@@ -31,10 +45,10 @@ class SlimeLikeManager:
     def record_turn(self, sid: str, **call: Any) -> None:
         self.manager.record_turn(sid, **call | {"turn": self.adapter.turn_type(**call["turn"])})
 
-    def get_trajectory(self, sid: str, **request: Any) -> list[Line]:
+    def get_trajectory(self, sid: str, **request: Any) -> Sequence[Line]:
         with self.base_sample(request) as base:
             samples = self.manager.get_trajectory(sid, **request | {"base_sample": base})
-        return [self.row(sample) for sample in samples]
+        return _Rows(samples if isinstance(samples, Sequence) else list(samples), self.row)
 
     @contextmanager
     def base_sample(self, request: Line) -> Iterator[Any]:

@@ -12,6 +12,7 @@ def probes(capabilities: Capabilities) -> Iterator[Script]:
     yield from values.awkward_values()
     yield from values.boundaries(capabilities)
     yield from residue.leftovers()
+    yield from residue.twins()
     yield from near_misses.message_pairs()
     yield from near_misses.history_pairs()
     if "loose_json" in capabilities.supports:

@@ -11,7 +11,7 @@ from attrs import evolve
 from trajspec import Rule
 from trajspec_conformance.cases import clients
 from trajspec_conformance.cases.clients import TOOL_CALL, Exchange, answered
-from trajspec_conformance.cases.script import Script, ask, export, reset
+from trajspec_conformance.cases.script import Script, ask, export, message, reset
 from trajspec_conformance.trace import Line
 
 THRESHOLD = 3
@@ -45,6 +45,26 @@ def leftovers() -> Iterator[Script]:
     }
     for (rule, line), at in product(refused.items(), range(len(quiet) + 1)):
         yield _script(f"residue/{rule}-after-{at}-turns", rule, *quiet[:at], line, *quiet[at:], *checked)
+
+
+def twins() -> Iterator[Script]:
+    """Two sessions that differ in one thing, as the rollouts of a group do. A cache keyed on the rest mixes them."""
+    calls = [exchange.line() for exchange in _chain(clients.continues)]
+    base = {"index": 7, "group_index": 3, "prompt": "one", "label": "one"}
+    first, turn = calls[0], calls[0]["turn"]
+    in_turn: Line = {"prompt_ids": [1, 2, 11], "output_ids": [1000, 1002], "output_log_probs": [-0.25, -0.75]}
+    others: dict[str, tuple[list[Line], Line]] = {
+        name: ([first | {"turn": turn | {name: value}}, *calls[1:]], {}) for name, value in in_turn.items()
+    }
+    others["reply"] = [first | {"response_message": message("assistant", "reply 9")}, *calls[1:]], {}
+    others |= {name: (calls, {"base_sample": base | {name: 8}}) for name in (*base, "rollout_id")}
+    others |= {name: (calls, {name: value}) for name, value in (("reward", 2.0), ("max_sample_tokens", 7))}
+    for name, (other_calls, changes) in others.items():
+        one = [*calls, export(base_sample=base, reward=1.0)]
+        other = [*other_calls, one[-1] | changes]
+        side_by_side = [line for pair in zip(one, _elsewhere(*other), strict=True) for line in pair]
+        yield _script(f"twins/{name}-in-turn", "isolated", *one, *other, ask("drop_session"))
+        yield _script(f"twins/{name}-side-by-side", "isolated", *side_by_side)
 
 
 def _chain(move: clients.Behaviour) -> list[Exchange]:

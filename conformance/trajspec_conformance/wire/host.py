@@ -73,7 +73,9 @@ class Host:
                 manager.record_turn(line["sid"], **arguments)
             case "get_trajectory":
                 result = manager.get_trajectory(line["sid"], **arguments)
-                return dict(result) if isinstance(result, Mapping) else {"samples": list(result)}
+                if isinstance(result, Mapping):
+                    return dict(result)
+                return {"samples": result if isinstance(result, Sequence) else list(result)}
             case "drop_session":
                 manager.drop_session(line["sid"])
             case "status":

@@ -1,21 +1,26 @@
-"""What only the implementation's own process can see: modified arguments, and samples that share a list."""
+"""What only the implementation's own process can see: modified arguments, and samples that share or change."""
 
-from collections.abc import Mapping, MutableMapping, MutableSequence
+from collections.abc import Mapping, MutableMapping, MutableSequence, Sequence
+from typing import Any
 
 from trajspec_conformance.trace import Line
 
 UNSHARED = ("tokens", "loss_mask", "rollout_log_probs", "metadata")
+MAX_WATCHED_TOKENS = 2000
 
 
 class SideEffects:
     def __init__(self) -> None:
         self._watched: dict[int, dict[str, list[tuple[Line, Line]]]] = {}
         self._exported: dict[int, tuple[object, object]] = {}
+        self._ended: list[tuple[Line, Line]] = []  # The calls of the session that ended last,
+        self._returned: tuple[Sequence[Any], str] = (), _picture(())  # and its samples, as they are and as they were.
 
     def watch(self, line: Line, passed: Line, pristine: Line) -> None:
-        """An implementation keeps what it is given, so a call is watched until its session ends."""
+        """An implementation keeps what it is given, so a call is watched until the session after its own ends."""
         if line["op"] == "reset":
             self._watched.pop(line.get("manager", 0), None)
+            self._ended, self._returned = [], ((), _picture(()))
         elif passed:
             self._watched.setdefault(line.get("manager", 0), {}).setdefault(line["sid"], []).append((passed, pristine))
 
@@ -25,11 +30,15 @@ class SideEffects:
         calls = self._watched.get(line.get("manager", 0), {}).pop(line["sid"], [])
         effects = [
             f"the caller's {name} was modified"
-            for passed, pristine in calls
+            for passed, pristine in self._ended + calls
             for name, value in pristine.items()
             if passed[name] != value
         ]
-        effects += self._shared_between([row for row in answer.get("samples", ()) if isinstance(row, Mapping)])
+        if _picture(self._returned[0]) != self._returned[1]:
+            effects.append("the samples of the export before were changed afterwards")
+        samples = answer.get("samples", ())
+        effects += self._shared_between([row for row in samples if isinstance(row, Mapping)])
+        self._ended, self._returned = [] if effects else calls, (samples, _picture(samples))
         return {"side_effects": sorted(set(effects))} if effects else {}
 
     def _shared_between(self, samples: list[Mapping[str, object]]) -> list[str]:
@@ -45,3 +54,11 @@ class SideEffects:
                     effects.append(f"two samples share their {name}")
         self._exported = owners or self._exported
         return effects
+
+
+def _picture(samples: Sequence[Any]) -> str:
+    """What a trainer reads of small samples. A malformed one is for the judges."""
+    rows = [row for row in samples if isinstance(row, Mapping) and isinstance(row.get("tokens"), Sequence)]
+    if sum(len(row["tokens"]) for row in rows) > MAX_WATCHED_TOKENS:
+        return ""
+    return repr([[row.get(name) for name in (*UNSHARED[:3], "reward", "rollout_id")] for row in rows])
