@@ -6,7 +6,7 @@ from pathlib import Path
 from trajspec import Rule
 from trajspec_conformance.cases.notation import parse_cases
 from trajspec_conformance.cases.script import Script
-from trajspec_conformance.judges.blame import rank
+from trajspec_conformance.judges.blame import SUSPECTS, rank
 from trajspec_conformance.judges.oracle import Oracle
 from trajspec_conformance.spec_text import examples
 from trajspec_conformance.trace import Line
@@ -31,5 +31,7 @@ def _generality(case: Script) -> tuple[int, bool, int]:
     decoder, oracle = Decoder(), Oracle()
     leans_on = {rule for line in case.lines for rule in oracle.follow(decoder.decode(line).operation).suspects}
     leans_on.update(Rule.CUT_TRUNCATES for line in case.lines if "max_sample_tokens" in line)
+    if Rule.FLAG_ILL_FORMED not in case.rules[:1] and any("ill_formed" in line.get("turn", ()) for line in case.lines):
+        leans_on.add(SUSPECTS[-1])  # An implementation without the field crashes, and its own cases should say so.
     highest = max(map(rank, leans_on))
     return highest, rank(case.rules[0]) != highest, len(case.lines)

@@ -54,7 +54,7 @@ class ExactJudge:
     def _differences(self, operation: Operation, ruling: Ruling, expected: Answer, actual: Answer) -> Iterator[Finding]:
         crashed = isinstance(operation, RecordTurn) and operation.valid and actual.rejected  # Reported as such.
         if isinstance(operation, RecordTurn) and expected.rejected != actual.rejected and not crashed:
-            verdict = "rejected" if actual.rejected else "not rejected"
+            verdict = f"rejected: {actual.error or 'no reason given'}" if actual.rejected else "not rejected"
             yield Finding(most_specific(ruling.rules), "mismatch", f"the turn was {verdict}")
         own = getattr(operation, "extra_metadata", None) or {}
 
