@@ -28,7 +28,7 @@ def test_the_guide_shows_each_example_whole():
 
 @pytest.mark.parametrize(
     ("command", "status"),
-    [pytest.param(*pair, marks=[] if re.search("node|fail-fast", pair[0]) else pytest.mark.slow) for pair in COMMANDS],
+    [pytest.param(*pair, marks=[] if "fail-fast" in pair[0] else pytest.mark.slow) for pair in COMMANDS],
 )
 def test_command(run_trajspec, command, status):
     if "node" in command and not shutil.which("node"):

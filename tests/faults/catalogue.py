@@ -363,7 +363,13 @@ FAULTS = {
     "exports_at_most_256_samples": fault(Rule.EXPORT_SHARED, exports(lambda rows, _: rows[:256])),
 }
 
-AT_SCALE = {
+FOUND_LATE = {
+    "normalises_unicode",
+    "compares_start_of_content",
+    "drops_null_fields",
+    "replaces_lone_surrogates",
+    "minds_number_spelling",
+    "zeroes_nan_logprobs",
     "skips_a_token_between_blocks",
     "compares_only_the_tail",
     "overflows_earlier_than_excused",

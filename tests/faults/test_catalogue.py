@@ -1,7 +1,7 @@
 import pytest
 
 from tests.faults import harmless
-from tests.faults.catalogue import AT_SCALE, FAULTS, logprobs
+from tests.faults.catalogue import FAULTS, FOUND_LATE, logprobs
 from tests.faults.wrappers import Variant, around, exports, samples
 from trajspec_conformance import FunctionAdapter
 from trajspec_conformance.check.run import Checker
@@ -18,7 +18,7 @@ def blamed(report):
     return [failure.finding.rule for failure in report.failures]
 
 
-@pytest.mark.parametrize("name", [pytest.param(name, marks=[slow] * (name in AT_SCALE)) for name in FAULTS])
+@pytest.mark.parametrize("name", [pytest.param(name, marks=[slow] * (name in FOUND_LATE)) for name in FAULTS])
 def test_fault_is_blamed_on_its_rule(name):
     rule, adapter = FAULTS[name]
     assert blamed(check(adapter, fail_fast=True)) == [rule]
@@ -35,6 +35,7 @@ def test_one_cause_is_reported_once_in_a_whole_run(name):
     assert report.failures[0].occurrences > 1
 
 
+@slow
 def test_what_is_unspecified_raises_no_alarm():
     with start("tests.faults.harmless:everything_unspecified") as implementation:
         report = Checker(implementation).run()
@@ -49,9 +50,8 @@ def test_hidden_internals_pass_with_the_tree_unsupported():
     assert list(report.unsupported) == ["tree"]
 
 
-@pytest.mark.parametrize(
-    "name", [pytest.param(name, marks=[slow] * (name != "builds_its_own_prompts")) for name in harmless.SAFE_POLICIES]
-)
+@slow
+@pytest.mark.parametrize("name", harmless.SAFE_POLICIES)
 def test_safe_policy_passes_the_laws(name):
     assert blamed(check(harmless.SAFE_POLICIES[name], level="laws")) == []
 
