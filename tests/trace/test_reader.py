@@ -159,16 +159,16 @@ def test_the_limit_on_extends_counts_live_sessions_only(read, monkeypatch):
 
 
 def test_memory_does_not_follow_the_length_of_the_file(tmp_path):
-    lines = [line | {"sid": f"s{number}"} for number in range(100) for line in (FIRST, COMPACT, ANSWERED)]
+    lines = [line | {"sid": f"s{number}"} for number in range(500) for line in (FIRST, COMPACT, ANSWERED)]
     (path := tmp_path / "trace").write_bytes(encoded(*lines))
     held = []
     tracemalloc.start()
     for number, _ in enumerate(audit_file(path, Options())):
-        if number in (10, 90):
+        if number in (90, 490):
             gc.collect()
             held.append(tracemalloc.get_traced_memory()[0])
     tracemalloc.stop()
-    assert held[1] - held[0] < 80 * 50
+    assert held[1] - held[0] < 400 * 50
 
 
 JSON = st.recursive(
