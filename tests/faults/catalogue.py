@@ -296,7 +296,7 @@ FAULTS = {
     "keeps_drifted_reply_trained": fault(
         Rule.DRIFT_REALIGN, drift(lambda *turns: Drift.CLEAN if turns[-1] is Drift.REALIGN else turns[-1])
     ),
-    "skips_a_token_between_blocks": fault(Rule.DRIFT_REALIGN, blind_to(lambda at, _: at == 4096)),
+    "skips_a_token_between_blocks": fault(Rule.DRIFT_EARLY, blind_to(lambda at, _: at == 4096)),
     "compares_only_the_tail": fault(Rule.DRIFT_EARLY, blind_to(lambda at, length: at < length - 65_536)),
     "trains_shared_turns_again": fault(Rule.EXPORT_SHARED, exports(trains_shared_turns_again)),
     "reverses_samples": fault(Rule.EXPORT_ORDER, exports(lambda rows, _: rows[::-1])),

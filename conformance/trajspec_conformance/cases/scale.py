@@ -109,7 +109,7 @@ def _many_turns(ends: int) -> Script:
         extends = {"turn": TURNS, "messages": messages, "tokens": tokens}
         calls.append(record([message("user", f"end {number}")], reply, [number], [9], extends=extends))
     lines = [reset(recursion_limit=RAISED_LIMIT), *calls, ask("status"), ask("tree"), export()]
-    return Script("scale/many-turns", (Rule.EXPORT_ANY_DEPTH,), lines)
+    return Script("scale/many-turns", (Rule.EXPORT_ANY_DEPTH, Rule.SESSION_STATUS), lines)
 
 
 def _wide_branching() -> Script:

@@ -99,9 +99,8 @@ class Causes:
 
     def _new(self, seen: Sighting, script: Script) -> Witnessed:
         _, _, finding = seen
-        about = next(iter(script.rules), None)
-        crashed = finding.kind in ("crash", "hang")
-        blamed = about if about in finding.suspects or (crashed and finding.suspects) else None
+        crashed = finding.kind in ("crash", "hang") and bool(finding.suspects)
+        blamed = next((rule for rule in script.rules if crashed or rule in finding.suspects), None)
         # Every try at a hang would take the whole time limit.
         trial, position, finding = seen if finding.kind in ("hang", "deviation") else self._shrunk(seen, script, blamed)
         if blamed and finding.suspects:
