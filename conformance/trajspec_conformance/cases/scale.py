@@ -27,6 +27,9 @@ def block_boundaries() -> Iterator[Script]:
             yield _differing(f"blocks/output-starts-and-differs-at-{at}", Rule.DRIFT_REALIGN, at, 2, at)
             yield _differing(f"blocks/clean-up-to-{at}", Rule.DRIFT_CLEAN, at - 2, 2, None)
         yield _differing(f"blocks/output-ends-and-differs-at-{size}", Rule.DRIFT_REALIGN, size - 3, 4, size)
+    # Two sessions with the same lengths and the same ends, which a memo keyed on those takes for one.
+    alike = [line for at in (None, 1500) for line in _differing("", "", 3000, 2, at).lines[1:]]
+    yield Script("blocks/alike-but-for-the-middle", ("isolated",), [reset(), *alike])
     for size in (8, 300, 9000):
         # The same tokens in another order: equal as a sum or a set, within any block.
         first = answered((clients.opening(0)[0], _tokens(size)), 0, 2)
