@@ -1,33 +1,46 @@
-"""The conformance suite for trajectory managers. `conformance/docs/` is its manual."""
+"""The conformance suite for trajectory managers. `conformance/docs/` is its manual.
 
+Each name is imported when it is first used, so that neither a training process nor the worker pays for the others.
+"""
+
+from importlib import import_module
 from typing import TYPE_CHECKING
 
-from trajspec_conformance.adapters.function import Call, FunctionAdapter
-from trajspec_conformance.adapters.protocol import EVERYTHING, Adapter, Capabilities, ManagerAdapter
-from trajspec_conformance.adapters.slime_family import SlimeLikeAdapter
-from trajspec_conformance.errors import CannotJudge
-
 if TYPE_CHECKING:
+    from trajspec_conformance.adapters.function import FunctionAdapter, PlainCall
+    from trajspec_conformance.adapters.slime_family import SlimeLikeAdapter
+    from trajspec_conformance.errors import CannotJudge
+    from trajspec_conformance.manager.protocol import Adapter, ManagerAdapter
     from trajspec_conformance.recorder import record
-else:
-
-    def __getattr__(name):
-        """The recorder is imported when it is first used, so that the worker does not pay for it."""
-        if name != "record":
-            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        from trajspec_conformance.recorder import record
-
-        return record
-
+    from trajspec_conformance.wire.capabilities import EVERYTHING, Capabilities
 
 __all__ = [
     "EVERYTHING",
     "Adapter",
-    "Call",
     "CannotJudge",
     "Capabilities",
     "FunctionAdapter",
     "ManagerAdapter",
+    "PlainCall",
     "SlimeLikeAdapter",
     "record",
 ]
+
+_MODULES = {
+    "EVERYTHING": "wire.capabilities",
+    "Adapter": "manager.protocol",
+    "CannotJudge": "errors",
+    "Capabilities": "wire.capabilities",
+    "FunctionAdapter": "adapters.function",
+    "ManagerAdapter": "manager.protocol",
+    "PlainCall": "adapters.function",
+    "SlimeLikeAdapter": "adapters.slime_family",
+    "record": "recorder",
+}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        if name not in _MODULES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)

@@ -1,5 +1,14 @@
-"""The one error that ends a command with status 2."""
+"""The one error that ends a command with status 2, and how any other is put into words."""
+
+import traceback
+from pathlib import Path
 
 
 class CannotJudge(Exception):
     """No verdict is possible: bad usage, unreadable input, or an adapter that will not load."""
+
+
+def describe(error: BaseException) -> str:
+    """The type, the message and the place of an exception."""
+    *_, (frame, number) = traceback.walk_tb(error.__traceback__)
+    return f"{type(error).__name__}: {str(error)[:500]} ({Path(frame.f_code.co_filename).name}:{number})"

@@ -1,22 +1,35 @@
-"""The whole suite as pytest tests in a user's own repository."""
+"""The check as pytest tests in a user's own repository.
 
-from collections.abc import Callable
+It is the very run of `trajspec check`. Each test lets that run go on as far as its own case, and reports that case. The
+last test reports what only the whole run can show. A cause fails in full in the first test that meets it, and the later
+ones are skipped with a pointer to that test.
+"""
+
+import hashlib
+import os
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import pytest
+from attrs import evolve
 
-from trajspec_conformance.adapters.protocol import Adapter, Level
 from trajspec_conformance.adapters.registry import load_adapter
-from trajspec_conformance.cases.script import Script
-from trajspec_conformance.check.report import Witnessed
-from trajspec_conformance.check.run import SEARCH, Checker
+from trajspec_conformance.check.report import Cause
+from trajspec_conformance.check.run import Check, Options
+from trajspec_conformance.check.suite import Suite
 from trajspec_conformance.check.waivers import read_waivers
-from trajspec_conformance.render.files import DEFAULT_SAVE_FOLDER, save_traces
-from trajspec_conformance.render.text import printable
-from trajspec_conformance.render.witness import describe
-from trajspec_conformance.wire.implementation import Implementation, InProcess, start
+from trajspec_conformance.errors import CannotJudge
+from trajspec_conformance.manager.protocol import Adapter
+from trajspec_conformance.render.cause import OUTCOME_NOTES, describe, headline, pointer
+from trajspec_conformance.render.saved_traces import DEFAULT_FOLDER, save_witness
+from trajspec_conformance.render.text import paragraph
+from trajspec_conformance.trace.case import Case
+from trajspec_conformance.wire.capabilities import Level
+from trajspec_conformance.wire.implementation import Implementation, InProcess
+from trajspec_conformance.wiring import Target, suite_for
+from trajspec_conformance.worker import host_for
 
-WAIVERS = Script("waivers-are-needed", (), ())
+WHOLE_RUN = Case("whole-run")
 
 
 def conformance_tests(
@@ -36,40 +49,92 @@ def conformance_tests(
 
     The arguments are those of `trajspec check`. An adapter object, or `in_process`, runs under the debugger's eyes.
     """
-    checkout = Path(source) if source else None
+    options = Options(seed=seed, strict=strict, waivers=read_waivers(Path(waivers)) if waivers else ())
+    target = Target(
+        impl if isinstance(impl, str) else None, command, Path(source) if source else None, module, time_limit
+    )
     implementation: Implementation
     if impl is None or (isinstance(impl, str) and not in_process):
-        implementation = start(impl, command=command, source=checkout, module=module, time_limit=time_limit)
+        implementation = target.start()
     else:
-        implementation = InProcess(load_adapter(impl, checkout, module) if isinstance(impl, str) else impl)
+        implementation = InProcess(
+            host_for(load_adapter(impl, target.source, module) if isinstance(impl, str) else impl)
+        )
     with implementation:  # Closed again, as pytest may collect these tests and run none.
-        waived = read_waivers(Path(waivers)) if waivers else ()
-        checker = Checker(implementation, level=level, seed=seed, strict=strict, waivers=waived)
-    scripts = list(checker.suite.scripts())
+        suite = suite_for(implementation, level)
+    cases = list(suite.cases())
+    tests = _Tests(target, implementation, suite, evolve(options, cases=cases))
 
-    def fail_on(failures: list[Witnessed]) -> None:
-        if failures:
-            save_traces(failures, DEFAULT_SAVE_FOLDER, implementation.replay_options)
-            exact = checker.report.level == "exact"
-            screens = (f"{one.finding.rule}\n{describe(one, with_tree=exact)}" for one in failures)
-            pytest.fail(printable("\n\n".join(screens)), pytrace=False)
-
-    @pytest.mark.parametrize("case", [*scripts, SEARCH, *([WAIVERS] if waived else [])], ids=lambda case: case.name)
-    def test_conformance(case: Script, request: pytest.FixtureRequest) -> None:
-        request.config.add_cleanup(implementation.close)
-        if checker.stopped:
-            pytest.skip("not run: the implementation hung or crashed too often, as the failures above show")
-        if case is WAIVERS:
-            played = {result.name for result in checker.report.cases}
-            for script in (one for one in scripts if one.name not in played):
-                checker.play(script)
-            return fail_on(checker.bad_waivers())
-        result = checker.search() if case is SEARCH else checker.play(case)
-        fail_on(result.failures)
-        if result.outcome == "unsupported":
-            pytest.skip("needs a capability that the implementation lacks")
-        if result.outcome == "excused":
-            pytest.xfail("shows a known deviation or a waived rule")
-        return None
+    @pytest.mark.parametrize("case", [*cases, WHOLE_RUN], ids=lambda case: case.name)
+    def test_conformance(case: Case, request: pytest.FixtureRequest, tmp_path_factory: pytest.TempPathFactory) -> None:
+        tests.run(case, request, tmp_path_factory)
 
     return test_conformance
+
+
+class _Tests:
+    def __init__(self, target: Target, implementation: Implementation, suite: Suite, options: Options) -> None:
+        self._target, self._implementation, self._suite, self._options = target, implementation, suite, options
+        self._check: Check | None = None
+        self._positions: dict[int, int] = {}  # Of each case that is played, by its `id`.
+        self._broke_off: str | None = None  # The test in which the run raised.
+
+    def run(self, case: Case, request: pytest.FixtureRequest, temporary: pytest.TempPathFactory) -> None:
+        if self._broke_off not in (None, case.name):
+            pytest.skip(f"not run: the check broke off in {self._broke_off}")
+        if self._broke_off:
+            pytest.fail("the check has broken off", pytrace=False)
+        self._broke_off = case.name
+        try:
+            failures, note = self._outcome(self._check or self._start(request), case)
+        except CannotJudge as error:
+            raise pytest.fail.Exception(paragraph([f"cannot judge: {error}"]), pytrace=False) from None
+        self._broke_off = None
+
+        first_tests = [_first_test_of(cause, case.name, request, temporary) for cause in failures]
+        if new := [cause for cause, test in zip(failures, first_tests, strict=True) if test == case.name]:
+            pytest.fail("\n\n".join(map(self._in_full, new)), pytrace=False)
+        if failures:
+            pytest.skip("; ".join(map(pointer, failures, first_tests)))
+        if note:
+            (pytest.xfail if note == OUTCOME_NOTES["excused"] else pytest.skip)(note)
+
+    def _start(self, request: pytest.FixtureRequest) -> Check:
+        """Cases that were deselected are left out, unless the whole run is to be judged."""
+        request.config.add_cleanup(self._implementation.close)
+        siblings = (item for item in request.session.items if getattr(item, "function", None) is request.function)
+        selected = {id(item.callspec.params["case"]) for item in siblings if isinstance(item, pytest.Function)}
+        cases = [case for case in self._options.cases or () if selected & {id(case), id(WHOLE_RUN)}]
+        self._positions = {id(case): position for position, case in enumerate(cases)}
+        self._check = Check(self._implementation, self._suite, evolve(self._options, cases=cases))
+        return self._check
+
+    def _outcome(self, check: Check, case: Case) -> tuple[Sequence[Cause], str | None]:
+        if case is WHOLE_RUN:
+            failures = check.report().failures
+            self._implementation.close()
+            return failures, None
+        result = check.result(self._positions[id(case)])
+        if result is None:
+            # Under pytest-xdist no other test may get to hear of the failures that stopped this process's run.
+            return check.failures, None
+        return [check.failures[position] for position in result.failures], OUTCOME_NOTES.get(result.outcome)
+
+    def _in_full(self, cause: Cause) -> str:
+        try:
+            replay, notes = save_witness(cause, DEFAULT_FOLDER, self._target.replay_options), []
+        except CannotJudge as error:  # The verdict stands without it.
+            replay, notes = None, [f"note: {error}"]
+        return paragraph([headline(cause), *describe(cause, replay, with_tree=self._suite.level == "exact"), *notes])
+
+
+def _first_test_of(cause: Cause, test: str, request: pytest.FixtureRequest, temporary: pytest.TempPathFactory) -> str:
+    """Which test shows this cause in full. The first to ask does, and a link on disk tells pytest-xdist's workers."""
+    folder = temporary.getbasetemp().parent if hasattr(request.config, "workerinput") else temporary.getbasetemp()
+    identity = request.node.nodeid.partition("[")[0], cause.finding.rule, cause.finding.kind, cause.case
+    link = folder / f"trajspec-{hashlib.sha256(repr(identity).encode()).hexdigest()}"
+    try:
+        link.symlink_to(test)
+    except FileExistsError:
+        return os.readlink(link)  # noqa: PTH115 - the name of a test, and not a path
+    return test

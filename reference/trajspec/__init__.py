@@ -1,15 +1,18 @@
 """The reference model of a trajectory manager: immutable values and pure functions.
 
 Read it in the order of the specification: `inputs` and `state`, then `intake`, `matching`, `rewrite`, `drift`,
-`runs` and `export`.
+`paths`, `samples`, `export` and `fates`.
 """
 
 from trajspec.drift import Drift, Link, classify
-from trajspec.export import Draft, Export, Fate, Sample, cut, get_trajectory
+from trajspec.export import Draft, Export, get_trajectory
+from trajspec.fates import Fate
+from trajspec.fields import InvalidInput
 from trajspec.frozen import Json, JsonObject, freeze, freeze_object
-from trajspec.inputs import BaseSample, Call, ExportRequest, InvalidInput, TurnRecord
+from trajspec.inputs import BaseSample, Call, ExportRequest, TurnRecord
 from trajspec.intake import RejectedTurn, record_turn
 from trajspec.rules import Rule
+from trajspec.samples import Sample, cut
 from trajspec.state import (
     Generation,
     Manager,

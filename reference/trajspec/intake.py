@@ -2,12 +2,13 @@
 
 from attrs import evolve
 
+from trajspec.fields import InvalidInput
 from trajspec.frozen import JsonObject
-from trajspec.inputs import Call, InvalidInput
+from trajspec.inputs import Call
 from trajspec.matching import attach, descend
 from trajspec.rewrite import merge_rewrite
-from trajspec.rules import Rule
-from trajspec.state import ASSISTANT, Generation, Manager, Node, Transition, session_of, threshold
+from trajspec.rules import Rule, applied
+from trajspec.state import ASSISTANT, Generation, Manager, Node, Transition, session_of, threshold, threshold_rules
 
 
 class RejectedTurn(InvalidInput):
@@ -24,11 +25,11 @@ def record_turn(manager: Manager, sid: str, call: Call) -> Transition:
     if logprobs not in (0, tokens):
         raise RejectedTurn("output_log_probs", f"{logprobs} logprobs for {tokens} output tokens")
 
-    limit, _ = threshold(manager)
     turn_index = session.turn_count + 1
     leaf = Node(ASSISTANT, call.response_message, Generation(turn_index, call.turn), call.metadata or JsonObject())
-    session, mount = merge_rewrite(session, descend(session, call.prompt_messages), limit)
+    session, mount = merge_rewrite(session, descend(session, call.prompt_messages), threshold(manager))
     session, mounted = attach(session, mount, leaf)
     sessions = manager.sessions | {sid: evolve(session, turn_count=turn_index)}
-    rules = mount.rules | mounted | {Rule.INTAKE_REPLY_LEAF, Rule.INTAKE_TURN_INDEX, Rule.INTAKE_METADATA}
+    stored = {Rule.INTAKE_REPLY_LEAF: True, Rule.INTAKE_TURN_INDEX: True, Rule.INTAKE_METADATA: bool(call.metadata)}
+    rules = mount.rules | threshold_rules(manager, mount.rules) | mounted | applied(stored)
     return Transition(evolve(manager, sessions=sessions), rules)

@@ -1,6 +1,9 @@
 """The ids of the manager's rules. `spec/` states each; every transition reports the ones it applied."""
 
 from enum import StrEnum
+from typing import TypeVar
+
+AnyRule = TypeVar("AnyRule", bound=StrEnum)
 
 
 class Rule(StrEnum):
@@ -57,6 +60,11 @@ class Rule(StrEnum):
     CUT_EMPTY = "cut.emptied-sample-omitted"
 
 
-def applied(conditions: dict[Rule, bool]) -> frozenset[Rule]:
+READ_THE_THRESHOLD = frozenset(
+    {Rule.DRIFT_REALIGN, Rule.DRIFT_LONG_REPLY, Rule.REWRITE_SHORT, Rule.REWRITE_LONG, Rule.REWRITE_OFF}
+)
+
+
+def applied(conditions: dict[AnyRule, bool]) -> frozenset[AnyRule]:
     """The rules whose condition holds."""
     return frozenset(rule for rule, holds in conditions.items() if holds)

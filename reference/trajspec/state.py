@@ -7,9 +7,10 @@ from collections.abc import Iterator, Mapping
 
 from attrs import evolve, field, frozen
 
+from trajspec.fields import require
 from trajspec.frozen import FrozenMap, Json, JsonObject
-from trajspec.inputs import TurnRecord, require
-from trajspec.rules import Rule
+from trajspec.inputs import TurnRecord
+from trajspec.rules import READ_THE_THRESHOLD, Rule, applied
 
 ROOT = 0
 ASSISTANT = "assistant"
@@ -84,13 +85,16 @@ class TreeEntry:
     metadata: JsonObject
 
 
-def threshold(manager: Manager) -> tuple[int, frozenset[Rule]]:
+def threshold(manager: Manager) -> int:
     """The length from which a reply counts as long."""
-    if manager.fork_threshold_tokens is None:
-        return DEFAULT_THRESHOLD, frozenset({Rule.THRESHOLD_DEFAULT})
-    if manager.fork_threshold_tokens < 0:
-        return 0, frozenset({Rule.THRESHOLD_NEGATIVE})
-    return manager.fork_threshold_tokens, frozenset()
+    return DEFAULT_THRESHOLD if manager.fork_threshold_tokens is None else max(manager.fork_threshold_tokens, 0)
+
+
+def threshold_rules(manager: Manager, others: frozenset[Rule]) -> frozenset[Rule]:
+    """The rule that gave the threshold, if one of the other rules applied has read it."""
+    given = manager.fork_threshold_tokens
+    rules = {Rule.THRESHOLD_DEFAULT: given is None, Rule.THRESHOLD_NEGATIVE: (given or 0) < 0}
+    return applied(rules) if others & READ_THE_THRESHOLD else frozenset()
 
 
 def session_of(manager: Manager, sid: str) -> Session:

@@ -8,9 +8,8 @@ from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from tests.conftest import ROOT
-from trajspec_conformance import CannotJudge
-from trajspec_conformance.cli import app
-from trajspec_conformance.render.files import as_json_lines
+from trajspec_conformance import cli
+from trajspec_conformance.trace.encoding import as_json_lines
 
 DATA = ROOT / "tests" / "data"
 ROLES = {"u": "user", "a": "assistant", "t": "tool"}
@@ -24,10 +23,7 @@ class Result(NamedTuple):
 
 def run(*arguments):
     with contextlib.redirect_stdout(io.StringIO()) as shown, contextlib.redirect_stderr(shown):
-        try:
-            return Result(app(list(map(str, arguments)), standalone_mode=False), shown.getvalue())
-        except CannotJudge as error:
-            return Result(2, str(error))
+        return Result(cli.run(list(map(str, arguments))), shown.getvalue().removeprefix("trajspec: "))
 
 
 def audit(trace, *options):

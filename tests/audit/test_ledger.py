@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from tests.audit.support import CLEAN, DATA, FIRST, REALIGNING, REWRITING, audit, export, run, sample, turn
 from trajspec import TurnRecord
 from trajspec_conformance.audit.what_if import lower_bound
-from trajspec_conformance.render.files import as_json_lines
+from trajspec_conformance.trace.encoding import as_json_lines
 
 MEASURED = json.loads((DATA / "sessions.json").read_text())
 FIGURES = ("sampled", "trained", "lost", "samples", "exported")

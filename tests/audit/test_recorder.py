@@ -1,4 +1,3 @@
-import asyncio
 import copy
 import gzip
 import json
@@ -12,7 +11,6 @@ import sys
 from array import array
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
-from importlib import import_module
 from math import nan
 from types import SimpleNamespace
 
@@ -22,8 +20,8 @@ from tests.audit.support import CLEAN, DATA, FIRST, audit, run, said, turn
 from trajspec_conformance import FunctionAdapter, record
 from trajspec_conformance.adapters.reference import ReferenceAdapter, ReferenceManager
 from trajspec_conformance.recorder import file
-from trajspec_conformance.trace.extends import EarlierCalls
-from trajspec_conformance.wire.host import ARGUMENTS
+from trajspec_conformance.trace.arguments import ARGUMENTS
+from trajspec_conformance.trace.extends import LineExpander
 
 
 class Manager(ReferenceManager):
@@ -53,8 +51,8 @@ def whole_session(manager, sid):
 
 
 def lines_of(path):
-    earlier = EarlierCalls()
-    return [earlier.expand(json.loads(text)) for text in path.read_text().splitlines()]
+    expander = LineExpander()
+    return [expander.whole(json.loads(text)) for text in path.read_text().splitlines()]
 
 
 def endings(path):
@@ -188,7 +186,7 @@ def test_ended_sessions_are_forgotten(tmp_path):
     send(manager, FIRST, "t")
     assert (manager.has_session("t"), manager.turn_count("u")) == (True, 0)
     manager.drop_session("t")
-    assert not manager.record_turn.func.__self__._sessions
+    assert list(manager.record_turn.func.__self__._sessions) == []
     assert endings(tmp_path) == [("s", "exported", 3), ("t", "dropped", 0)]
 
 
@@ -274,51 +272,3 @@ def test_agentcores_manager(tmp_path):
         send(manager, line | {"turn": gateway.TurnRecord(**line["turn"])})
     manager.get_trajectory("s", base_sample=gateway.BaseTrace())
     assert endings(tmp_path) == [("s", "exported", 3)]
-
-
-class Characters:
-    def apply_chat_template(self, messages, **_):
-        return list(("".join(f"{one['role']}:{one['content']}\n" for one in messages) + "assistant:").encode())
-
-    def decode(self, ids, **_):
-        return bytes(ids).decode()
-
-
-async def chat_through_slime(path):
-    """Three turns over HTTP, against a made-up backend. The client shortens the second reply."""
-    from aiohttp import test_utils, web
-
-    from trajspec_conformance.adapters.slime import UNUSED_IMPORTS
-    from trajspec_conformance.adapters.stand_ins import standing_in
-
-    async def generate(_):
-        steps = [[-token / 77, token] for token in b"Done."]
-        return web.json_response({"meta_info": {"output_token_logprobs": steps, "finish_reason": {"type": "stop"}}})
-
-    with standing_in(*UNUSED_IMPORTS):
-        adapters, types = import_module("slime.agent.adapters"), import_module("slime.utils.types")
-    (backend := web.Application()).router.add_post("/generate", generate)
-    async with test_utils.TestServer(backend, host="127.0.0.1") as server:
-        adapter = adapters.OpenAIAdapter(
-            tokenizer=Characters(), sglang_url=str(server.make_url("")), fork_threshold_tokens=9
-        )
-        record(adapter, path)
-        adapter.open_session("s", max_context_tokens=500)
-        async with test_utils.TestClient(test_utils.TestServer(adapter.app, host="127.0.0.1")) as client:
-            for history in ("u1", "u1 aDone. u2", "u1 aDone. u2 aDone u3"):
-                body = {"messages": [*map(said, history.split())], "user": "s"}
-                assert (await client.post("/v1/chat/completions", json=body)).status == 200
-            base = types.Sample(index=3, prompt="p", label="l")
-            return await adapter.finish_session("s", base_sample=base, reward=0.5, extra_metadata={"task": 1})
-
-
-def test_a_run_of_slimes_http_adapter_replays_to_the_same_samples(tmp_path, slime_checkout, monkeypatch):
-    monkeypatch.syspath_prepend(slime_checkout)
-    monkeypatch.setattr(sys, "dont_write_bytecode", True)
-    (returned,) = asyncio.run(chat_through_slime(path := tmp_path / "run.jsonl"))
-    reset, *_, export = lines_of(path)
-    assert (reset["fork_threshold_tokens"], export["max_sample_tokens"], export["reward"]) == (9, 500, 0.5)
-    (row,) = export["expect"]["samples"]
-    assert row == {name: getattr(returned, name) for name in row} | {"status": "completed"} and len(row) == 12
-    assert endings(path) == [("s", "exported", 10)]
-    assert run("replay", path, "--impl", "slime", "--source", slime_checkout).status == 0

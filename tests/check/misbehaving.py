@@ -49,3 +49,28 @@ dies = on_a_cut(die)
 raises = on_a_cut(lambda: 1 / 0)
 eats_memory = on_a_cut(eat_memory)
 remembers_other_managers = Variant(exports(wrong_from_the_third_export))
+
+
+def slow_once(seconds):
+    """As a machine can stall: at the first cut of the first process, and never again."""
+
+    def stall():
+        if not Path("stalled").exists():
+            Path("stalled").touch()
+            time.sleep(seconds)
+
+    return stall
+
+
+CUTS = []
+
+
+def hang_at_the_thirtieth_cut():
+    CUTS.append(True)
+    if len(CUTS) == 30:
+        time.sleep(60)
+
+
+pauses_once = on_a_cut(slow_once(0.5))
+stalls_once = on_a_cut(slow_once(60))
+hangs_when_worn = on_a_cut(hang_at_the_thirtieth_cut)

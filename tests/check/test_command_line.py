@@ -74,8 +74,8 @@ def test_spec_prints_a_rule_with_its_examples_and_writes_them_as_traces(run_traj
     assert run_trajspec("replay", "cases").returncode == 0
 
 
-def test_help_does_not_load_the_suite(run_trajspec, monkeypatch):
-    monkeypatch.setenv("PYTHONPROFILEIMPORTTIME", "1")
+def test_help_does_not_load_the_suite(run_trajspec, as_a_user):
+    as_a_user["env"]["PYTHONPROFILEIMPORTTIME"] = "1"
     imported = run_trajspec("--help").stderr
     assert "typer" in imported
     assert not any(heavy in imported for heavy in ("hypothesis", "msgspec", "aiohttp"))

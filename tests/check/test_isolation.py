@@ -10,10 +10,10 @@ import time
 import psutil
 import pytest
 
-from tests.conftest import ROOT
-from trajspec_conformance.check.run import Checker
+from tests.conftest import ROOT, TRAJSPEC
+from tests.support import check
 from trajspec_conformance.wire import process
-from trajspec_conformance.wire.implementation import start
+from trajspec_conformance.wiring import Target
 
 HELLO = json.dumps({"version": 1, "capabilities": {"name": "made-up", "level": "laws", "supports": []}})
 
@@ -38,7 +38,7 @@ def test_a_hang_is_a_finding_and_no_child_outlives_the_run(run_trajspec, tmp_pat
 
 def test_a_terminated_run_ends_its_children(tmp_path, monkeypatch):
     monkeypatch.setenv("PYTHONPATH", str(ROOT))
-    command = [sys.executable, "-m", "trajspec_conformance", "check", "tests.check.misbehaving:hangs"]
+    command = [*TRAJSPEC, "check", "tests.check.misbehaving:hangs"]
     pids = tmp_path / "pids"
     with subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.DEVNULL) as run:
         while run.poll() is None and not (pids.exists() and pids.read_text()):
@@ -64,8 +64,7 @@ def test_an_exception_is_blamed_on_the_rule_that_provokes_it(run_trajspec, tmp_p
 
 def test_eating_memory_is_a_finding(monkeypatch):
     monkeypatch.setattr(process, "MAX_MEMORY_BYTES", 2**28)
-    with start("tests.check.misbehaving:eats_memory") as implementation:
-        (failure,) = Checker(implementation, fail_fast=True).run().failures
+    (failure,) = check(Target("tests.check.misbehaving:eats_memory").start(), fail_fast=True).failures
     assert "memory" in failure.finding.message
 
 
@@ -93,3 +92,27 @@ def test_a_broken_harness_is_not_a_finding(run_trajspec, program, shown):
     result = run_trajspec("check", "--command", command, "--time-limit", "0.2" if "sleep" in program else "10")
     assert result.returncode == 2
     assert shown in result.stderr
+
+
+@pytest.mark.slow
+def test_a_pause_of_the_checker_is_no_hang(as_a_user, tmp_path):
+    command = [*TRAJSPEC, "check", "tests.check.misbehaving:pauses_once", "--time-limit", "5", "--json", "report.json"]
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, **as_a_user) as run:
+        while run.poll() is None and not (tmp_path / "stalled").exists():
+            time.sleep(0.01)
+        run.send_signal(signal.SIGSTOP)
+        time.sleep(6)
+        run.send_signal(signal.SIGCONT)
+    assert (run.returncode, json.loads((tmp_path / "report.json").read_text())["notes"]) == (0, [])
+
+
+@pytest.mark.slow
+def test_a_hang_that_never_comes_back_is_a_note(run_trajspec):
+    result = run_trajspec("check", "tests.check.misbehaving:stalls_once", "--time-limit", "5")
+    assert result.returncode == 0 and "NOTE the run was started again after a hang" in result.stdout
+
+
+@pytest.mark.slow
+def test_a_hang_that_needs_a_long_run_is_still_a_finding(run_trajspec, tmp_path):
+    failure, _ = first_failure(run_trajspec, tmp_path, "hangs_when_worn", "--time-limit", "2")
+    assert (failure["rule"], failure["kind"]) == ("isolated", "hang")

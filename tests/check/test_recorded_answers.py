@@ -4,8 +4,8 @@ import json
 
 import pytest
 
+from tests.audit.support import FIRST, export
 from tests.conftest import ROOT
-from trajspec_conformance.cases.script import export, message, record
 
 DATA = ROOT / "tests" / "data"
 
@@ -36,5 +36,5 @@ def test_a_trace_that_the_implementation_cannot_take_is_not_a_pass(run_trajspec)
 
 @pytest.mark.parametrize(("expect", "status"), [({}, 2), ({"expect": {}}, 2), ({"expect": {"samples": []}}, 1)])
 def test_only_what_is_claimed_is_checked(run_trajspec, expect, status):
-    lines = [record([message("user", "q")], message("assistant", "a"), [1], [2]), export(**expect)]
+    lines = [FIRST, export(**expect)]
     assert run_trajspec("replay", "-", input="\n".join(map(json.dumps, lines))).returncode == status

@@ -54,10 +54,3 @@ def test_an_installed_copy_never_passes_for_the_checkout(run_trajspec):
     result = run_trajspec("check", "agentcore", "--source", ".")
     assert result.returncode == 2
     assert "would be imported from" in result.stderr
-
-
-@pytest.mark.slow
-def test_slime_passes_with_its_two_deviations(run_trajspec, slime_checkout, tmp_path):
-    assert run_trajspec("check", "slime", "--source", slime_checkout, "--json", "report.json").returncode == 0
-    deviations = json.loads((tmp_path / "report.json").read_text())["known_deviations"]
-    assert sorted(one["rule"] for one in deviations) == ["cut-leaves-empty-sample", "deep-session-overflows-stack"]

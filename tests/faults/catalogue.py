@@ -10,9 +10,11 @@ import trajspec
 from tests.faults.wrappers import Variant, around, calls, deciding, exports, messages, samples, sessions
 from trajspec import Drift, Rule, classify
 from trajspec.matching import descend
+from trajspec.paths import Path
 from trajspec.rewrite import merge_rewrite
-from trajspec.runs import runs_of
-from trajspec_conformance.trace.codec import to_plain
+from trajspec.samples import flags, sample_of
+from trajspec_conformance.manager.deviations import with_emptied_samples
+from trajspec_conformance.trace.encoding import to_plain
 
 
 def drift(decide):
@@ -22,7 +24,7 @@ def drift(decide):
         right, rule = classify(earlier, later, threshold)
         return decide(earlier, later, threshold, right), rule
 
-    return deciding("trajspec.runs.classify", wrong)
+    return deciding("trajspec.paths.classify", wrong)
 
 
 def gate(length):
@@ -71,8 +73,9 @@ def last_sibling_wins(session, history):
     return descend(evolve(session, nodes=mirrored), history)
 
 
-def flags_of_the_run(session, threshold):
-    return (evolve(run, leaf=run.visits[-1]) for run in runs_of(session, threshold))
+def flags_of_the_run(run, _, request):
+    down_to_its_end = run.path.turns[: run.path.turns.index(run.turns[-1]) + 1]
+    return sample_of(run, flags(Path(down_to_its_end, frozenset())), request)
 
 
 def content(blur):
@@ -194,8 +197,8 @@ def keeps_empty_samples(edit=lambda row: row):
         def export(original, sid, **request):
             before, _ = manager.state, original(sid, **request)
             typed = trajspec.ExportRequest(**request | {"base_sample": trajspec.BaseSample(**request["base_sample"])})
-            drafts = trajspec.get_trajectory(before, sid, typed).drafts
-            return [edit(to_plain(trajspec.cut(draft.sample, typed.max_sample_tokens))) for draft in drafts]
+            emptied = with_emptied_samples(trajspec.get_trajectory(before, sid, typed), typed.max_sample_tokens)
+            return [edit(to_plain(sample)) for sample in emptied]
 
         around("get_trajectory", export)(manager)
 
@@ -334,7 +337,7 @@ FAULTS = {
         Rule.FLAG_TRUNCATED,
         calls(lambda call: call["turn"]["finish_reason"] == "abort" and call["turn"].update(finish_reason="length")),
     ),
-    "flags_of_the_run": fault(Rule.FLAG_TRUNCATED, deciding("trajspec.export.runs_of", flags_of_the_run)),
+    "flags_of_the_run": fault(Rule.FLAG_TRUNCATED, deciding("trajspec.export.sample_of", flags_of_the_run)),
     "ignores_ill_formed": fault(Rule.FLAG_ILL_FORMED, calls(lambda call: call["turn"].pop("ill_formed", None))),
     "remembers_extra_metadata": fault(Rule.EXPORT_METADATA, remembers_extra_metadata),
     "ignores_cap": fault(Rule.CUT_TRUNCATES, requesting(lambda request: request | {"max_sample_tokens": 0})),
@@ -377,7 +380,7 @@ FOUND_LATE = {
     "stops_after_1024_turns",
     "exports_at_most_256_samples",
 }
-"""Found late in a run, and so slow to test."""
+"""Found late in a run. Only the slow tests, which play every fault by every way in, have these."""
 
 
 def __getattr__(name):

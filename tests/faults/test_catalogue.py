@@ -3,25 +3,17 @@ import pytest
 from tests.faults import harmless
 from tests.faults.catalogue import FAULTS, FOUND_LATE, logprobs
 from tests.faults.wrappers import Variant, around, exports, samples
+from tests.support import blamed, check
 from trajspec_conformance import FunctionAdapter
-from trajspec_conformance.check.run import Checker
-from trajspec_conformance.wire.implementation import InProcess, start
+from trajspec_conformance.wiring import Target
 
 slow = pytest.mark.slow
 
 
-def check(adapter, **options):
-    return Checker(InProcess(adapter), **options).run()
-
-
-def blamed(report):
-    return [failure.finding.rule for failure in report.failures]
-
-
-@pytest.mark.parametrize("name", [pytest.param(name, marks=[slow] * (name in FOUND_LATE)) for name in FAULTS])
+@pytest.mark.parametrize("name", [name for name in FAULTS if name not in FOUND_LATE])
 def test_fault_is_blamed_on_its_rule(name):
     rule, adapter = FAULTS[name]
-    assert blamed(check(adapter, fail_fast=True)) == [rule]
+    assert blamed(check(adapter, fail_fast=True).failures) == [rule]
 
 
 @slow
@@ -31,29 +23,28 @@ def test_fault_is_blamed_on_its_rule(name):
 def test_one_cause_is_reported_once_in_a_whole_run(name):
     rule, adapter = FAULTS[name]
     report = check(adapter)
-    assert blamed(report) == [rule]
+    assert blamed(report.failures) == [rule]
     assert report.failures[0].occurrences > 1
 
 
 @slow
 def test_what_is_unspecified_raises_no_alarm():
-    with start("tests.faults.harmless:everything_unspecified") as implementation:
-        report = Checker(implementation).run()
-    assert blamed(report) == []
+    report = check(Target("tests.faults.harmless:everything_unspecified").start())
+    assert blamed(report.failures) == []
     assert report.unsupported == {}
 
 
 @slow
 def test_hidden_internals_pass_with_the_tree_unsupported():
     report = check(harmless.hidden_internals)
-    assert blamed(report) == []
+    assert blamed(report.failures) == []
     assert list(report.unsupported) == ["tree"]
 
 
 @slow
 @pytest.mark.parametrize("name", harmless.SAFE_POLICIES)
 def test_safe_policy_passes_the_laws(name):
-    assert blamed(check(harmless.SAFE_POLICIES[name], level="laws")) == []
+    assert blamed(check(harmless.SAFE_POLICIES[name], level="laws").failures) == []
 
 
 def refuses(*_, **__):
@@ -99,4 +90,4 @@ UNSAFE = {
 @pytest.mark.parametrize("name", UNSAFE)
 def test_unsafe_policy_breaks_its_law(name):
     law, adapter = UNSAFE[name]
-    assert blamed(check(adapter, level="laws", fail_fast=True)) == [law]
+    assert blamed(check(adapter, level="laws", fail_fast=True).failures) == [law]

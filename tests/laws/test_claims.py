@@ -6,9 +6,9 @@ from attrs import evolve
 from tests.laws import claims
 from tests.laws.claims import ASSISTANT, ON_EXPORT, ON_RECORD, OTHER_SID, SID, USER, Exported, Recorded, broken, tags
 from trajspec import Call, Manager, Merge, Session, Tokens, Transition, TurnRecord
-from trajspec_conformance.cases.notation import parse_cases
-from trajspec_conformance.judges.laws import LAWS
+from trajspec_conformance.manager.laws import LAWS
 from trajspec_conformance.spec_text import examples, rule_texts
+from trajspec_conformance.trace.notation.sessions import parse_cases
 
 CALL = Call(turn=TurnRecord([1], [2, 3], "stop", tags(1, 2)), prompt_messages=[USER], response_message=ASSISTANT)
 

@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from tests.laws.claims import ASSISTANT, USER
 from tests.laws.literal import is_clean_chain, is_well_shaped, pair_steps, trained_steps
 from trajspec import Tokens, TurnRecord
-from trajspec_conformance.judges.laws import judge_export
-from trajspec_conformance.judges.steps import Source, match_steps
+from trajspec_conformance.manager.export_laws import judge_export
+from trajspec_conformance.manager.steps import Source, match_steps
 from trajspec_conformance.trace.answers import Row
 from trajspec_conformance.trace.operations import RecordTurn
 

@@ -2,28 +2,26 @@
 
 import pytest
 
+from tests import support
 from tests.lifecycle import catalogue
 from tests.lifecycle.catalogue import FAULTS
 from tests.lifecycle.sound_gateway import Adapter, SoundGateway
+from tests.support import blamed, check_only
 from trajspec.lifecycle import Rule
-from trajspec_conformance.check.run import Checker
+from trajspec_conformance.check.suite import SEARCH
 from trajspec_conformance.check.waivers import Waiver
-from trajspec_conformance.lifecycle.cases import bystanders, golden_schedules
+from trajspec_conformance.lifecycle.cases.golden import golden_cases
+from trajspec_conformance.lifecycle.cases.probes import bystanders
 from trajspec_conformance.lifecycle.deviations import DEVIATIONS, OVERLAP, UNDELIVERED
 from trajspec_conformance.lifecycle.laws import LAWS
-from trajspec_conformance.wire.implementation import InProcess
 
 
 def check(gateway_type, *, about=None, excused=DEVIATIONS, **options):
     """A whole check, or only the golden cases that name one of `about`. Each gateway is excused slime's deviations."""
-    with InProcess(Adapter(gateway_type, excused)) as gateway:
-        checker = Checker(gateway, **options)
-        if about is None:
-            return checker.run()
-        for case in golden_schedules():
-            if not checker.stopped and set(about).intersection(case.rules):
-                checker.play(case)
-        return checker.report
+    adapter = Adapter(gateway_type, excused)
+    if about is None:
+        return support.check(adapter, **options)
+    return check_only(adapter, [case for case in golden_cases() if set(about).intersection(case.rules)], **options)
 
 
 def test_every_rule_and_law_has_a_fault():
@@ -35,14 +33,14 @@ def test_every_rule_and_law_has_a_fault():
 def test_the_cases_of_its_rule_catch_a_fault(fault):
     rule, _ = FAULTS[fault]
     (failure,) = check(fault, about=[rule if rule in set(Rule) else Rule.FINISH_EXPORTS], fail_fast=True).failures
-    assert failure.finding.rule == rule and len(failure.trace) <= 8
+    assert failure.finding.rule == rule and len(failure.witness) <= 8
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("fault", FAULTS)
 def test_a_whole_check_blames_the_rule_first(fault):
     (failure,) = check(fault, fail_fast=True).failures
-    assert failure.finding.rule == FAULTS[fault][0] and len(failure.trace) <= 8
+    assert failure.finding.rule == FAULTS[fault][0] and len(failure.witness) <= 8
 
 
 @pytest.mark.slow
@@ -63,7 +61,7 @@ def test_each_law_can_fail_by_itself(fault):
 
 def test_a_sound_gateway_passes_and_is_told_that_it_needs_no_excuse():
     report = check(SoundGateway)
-    assert report.ok and report.fixed_deviations == sorted(DEVIATIONS) and set(Rule) <= report.exercised.keys()
+    assert report.ok and report.fixed_deviations == tuple(sorted(DEVIATIONS)) and set(Rule) <= report.exercised.keys()
 
 
 @pytest.mark.parametrize(
@@ -97,14 +95,11 @@ def test_a_waiver_excuses_its_rule_and_the_check_goes_on_past_it():
 
 
 def test_state_that_leaks_between_sessions_is_caught():
-    with InProcess(Adapter(catalogue.DropResetsEveryCount)) as gateway:
-        checker = Checker(gateway, fail_fast=True)
-        failures = [failure for script in bystanders() for failure in checker.play(script).failures]
-    assert [one.finding.rule for one in failures] == [Rule.CAP_REFUSES]
+    failures = check_only(Adapter(catalogue.DropResetsEveryCount), bystanders(), fail_fast=True).failures
+    assert blamed(failures) == [Rule.CAP_REFUSES]
 
 
 def test_the_search_alone_finds_a_race_and_shrinks_it():
-    with InProcess(Adapter(catalogue.DoesNotWait)) as gateway:
-        (failure,) = Checker(gateway, fail_fast=True).search().failures
+    (failure,) = check_only(Adapter(catalogue.DoesNotWait), [SEARCH], fail_fast=True).failures
     assert failure.finding.rule == Rule.CLOSE_WAITS
-    assert [line["op"] for line in failure.trace] in (["reset", "request", "finish"], ["reset", "request", "drop"])
+    assert [one.op for one in failure.witness] in (["reset", "request", "finish"], ["reset", "request", "drop"])

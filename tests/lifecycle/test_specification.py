@@ -1,5 +1,6 @@
 """The chapter, the model and the golden schedules name the same rules, and each schedule is right."""
 
+import json
 import re
 from pathlib import Path
 
@@ -7,30 +8,31 @@ import pytest
 from attrs import fields_dict
 from jsonschema import Draft202012Validator
 
+from tests.tools.schema import schema
 from trajspec import lifecycle
 from trajspec.lifecycle import Rule
-from trajspec_conformance.cases.golden import golden_cases
-from trajspec_conformance.lifecycle.cases import golden_schedules, specified
+from trajspec_conformance.lifecycle.cases.golden import golden_cases
 from trajspec_conformance.lifecycle.deviations import DEVIATIONS
-from trajspec_conformance.lifecycle.judge import GatewayJudge
+from trajspec_conformance.lifecycle.judge import RuleJudge
 from trajspec_conformance.lifecycle.laws import LAWS
-from trajspec_conformance.lifecycle.notation import move, parse_schedules, written
+from trajspec_conformance.lifecycle.oracle import specified_world
+from trajspec_conformance.manager.cases import golden as of_manager
 from trajspec_conformance.spec_text import chapters, rule_texts
-from trajspec_conformance.trace.answers import Row, Seen
-from trajspec_conformance.trace.codec import every_operation, validate
+from trajspec_conformance.trace.encoding import request_line, trace_line
+from trajspec_conformance.trace.notation.schedules import move, parse_schedules, write_move
 from trajspec_conformance.trace.operations import GatewaySettings
+from trajspec_conformance.trace.plain import dumps
 from trajspec_conformance.trace.schedule import SCHEDULE
-from trajspec_conformance.trace.schema import schema
 
 CHAPTER = "09-lifecycle.md"
 SECTIONS = {*map(str, Rule), *LAWS, *DEVIATIONS}
-CASES = {case.name: case for case in golden_schedules()}
-LINES = [line for case in CASES.values() for line in case.lines]
+CASES = {case.name: case for case in golden_cases()}
+MOVES = [operation for case in CASES.values() for operation in case.operations]
 
 
-def as_recording(lines):
-    judge = GatewayJudge(None)
-    return [finding for entry in map(validate, lines) for finding in judge.judge(entry.operation, entry.claim)]
+def as_recording(operations):
+    judge = RuleJudge(None)
+    return [finding for one in operations for finding in judge.judge(one, one.expect).findings]
 
 
 def test_the_chapter_states_exactly_the_rules_laws_and_deviations():
@@ -46,7 +48,7 @@ def test_the_model_mentions_exactly_the_rules():
 def test_the_cases_name_exactly_those_and_each_rule_is_blamed_by_one():
     assert {rule for case in CASES.values() for rule in case.rules} == SECTIONS
     assert set(Rule) <= {case.rules[0] for case in CASES.values()}
-    assert len(CASES) == len(golden_schedules()) and not CASES.keys() & {case.name for case in golden_cases()}
+    assert len(CASES) == len(golden_cases()) and not CASES.keys() & {case.name for case in of_manager.golden_cases()}
 
 
 @pytest.mark.parametrize("name", sorted(SECTIONS))
@@ -63,8 +65,8 @@ def test_a_section_has_a_sentence_a_statement_an_example_and_its_source(name):
 @pytest.mark.parametrize("name", CASES)
 def test_the_model_gives_what_the_case_states_by_the_rules_it_names(name):
     case = CASES[name]
-    assert as_recording(case.lines) == []
-    applied = {rule for rules in specified(case.lines).applied.values() for rule in rules}
+    assert as_recording(case.operations) == []
+    applied = {rule for rules in specified_world(case.operations).applied.values() for rule in rules}
     assert set(Rule).intersection(case.rules) <= applied
 
 
@@ -84,25 +86,27 @@ def test_the_model_gives_what_the_case_states_by_the_rules_it_names(name):
 )
 def test_a_wrong_statement_would_be_noticed(name, stated, wrong):
     (spoiled,) = parse_schedules(CASES[name].text.replace(stated, wrong))
-    assert as_recording(spoiled.lines)
+    assert as_recording(spoiled.operations)
 
 
-def test_no_case_misspells_a_field():
-    """A trace's reader ignores fields that it does not know."""
-    seen = [one for line in LINES for one in line.get("expect", {}).get("seen", ())]
-    parts = [(line.keys() - {"op", "expect"}, every_operation()[line["op"]]) for line in LINES]
-    parts += [(one, Seen) for one in seen] + [(row, Row) for one in seen for row in one.get("samples", ())]
-    assert [name for names, kind in parts for name in names if name not in fields_dict(kind)] == []
+@pytest.mark.parametrize("body", ["finish f wait=1", "finish f\n  return f eror=1", "reset cancels=true"])
+def test_a_misspelt_field_is_refused(body):
+    with pytest.raises(ValueError, match="no field is called"):
+        parse_schedules(f"case name rule\n{body}")
 
 
 def test_the_chapter_defines_every_field_and_the_schema_accepts_every_move():
     rows = dict(re.findall(r"^\| `(\w+)` \| (.*) \|$", chapters()[CHAPTER], re.MULTILINE))
     for name, kind in (SCHEDULE | {"reset": GatewaySettings}).items():
-        assert fields_dict(kind).keys() - {"sid", "manager"} <= set(re.findall(r"`(\w+)`", rows[name]))
-    one_of_each, validator = {line["op"]: line for line in LINES}, Draft202012Validator(schema())
+        assert fields_dict(kind).keys() - {"sid", "manager", "expect", "spelled_out"} <= set(
+            re.findall(r"`(\w+)`", rows[name])
+        )
+    one_of_each, validator = (
+        {one.op: json.loads(dumps(trace_line(one))) for one in MOVES},
+        Draft202012Validator(schema()),
+    )
     assert one_of_each.keys() == {"reset", *SCHEDULE} and all(map(validator.is_valid, one_of_each.values()))
 
 
 def test_a_report_writes_a_schedule_as_it_is_read():
-    bare = [{name: line[name] for name in line if name != "expect"} for line in LINES]
-    assert [move(text) for text in written(LINES)] == bare
+    assert [request_line(move(write_move(one))) for one in MOVES] == [*map(request_line, MOVES)]

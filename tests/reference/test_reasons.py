@@ -5,9 +5,10 @@ from attrs import astuple, evolve
 
 import trajspec
 from tests.reference.builders import CLEAN, COMPACTED, DRIFTED, FIRST, RETRY, REWRITTEN, SID, after, call, export
-from trajspec import Fate, Generation, Manager, Merge, Node, Rule, Session
+from trajspec import BaseSample, Fate, Generation, Manager, Merge, Node, Rule, Session
+from trajspec.paths import live, owns, paths, runs
 
-EVERY_TURN = "intake.reply-becomes-leaf intake.turn-index intake.node-metadata"
+EVERY_TURN = "intake.reply-becomes-leaf intake.turn-index"
 MOUNTS = f"{EVERY_TURN} match.rest-is-mounted"
 DESCENDS = f"{MOUNTS} match.equal-descends"
 BRANCHES = f"{DESCENDS} match.different-branches"
@@ -22,6 +23,14 @@ OTHER_BRANCH = call("u:hi a:ok u:else", "a:fine", [1, 2, 10, 11, 4], [30])
 TURNS = {
     "empty history": (3, [call("", "a:ok", [1], [2])], "intake.empty-history-ignored"),
     "first": (3, [FIRST], MOUNTS),
+    "default threshold, unread": (None, [FIRST], MOUNTS),
+    "with metadata": (3, [evolve(FIRST, metadata={"k": 1})], f"{MOUNTS} intake.node-metadata"),
+    "rewrite at the default": (None, [FIRST, REWRITTEN], f"{MERGES} threshold.default"),
+    "long rewrite at the default": (
+        None,
+        [call("u:hi", "a:ok", [1], [5] * 1024), REWRITTEN],
+        f"{FOREIGN} rewrite.long-forks threshold.default",
+    ),
     "first with a foreign reply": (3, [CLEAN], f"{MOUNTS} match.foreign-reply-routes"),
     "continuation": (3, [FIRST, CLEAN], DESCENDS),
     "continuation with nothing new": (
@@ -40,7 +49,7 @@ TURNS = {
     "rewritten empty message": (3, [evolve(FIRST, response_message={}), REWRITTEN], MERGES),
     "long rewrite": (2, [FIRST, REWRITTEN], f"{FOREIGN} rewrite.long-forks"),
     "rewrite at zero": (0, [FIRST, REWRITTEN], f"{FOREIGN} rewrite.off-at-zero"),
-    "rewrite below zero": (-1, [FIRST, REWRITTEN], f"{FOREIGN} rewrite.off-at-zero"),
+    "rewrite below zero": (-1, [FIRST, REWRITTEN], f"{FOREIGN} rewrite.off-at-zero threshold.negative-is-zero"),
     "foreign reply at zero": (0, [CLEAN], f"{MOUNTS} match.foreign-reply-routes"),
     "ambiguous rewrite": (3, [FIRST, RETRY, REWRITTEN], f"{FOREIGN} rewrite.ambiguous-forks"),
     "ambiguous with a null reply": (
@@ -52,18 +61,26 @@ TURNS = {
     "rewrite of a foreign reply": (3, [CLEAN, REWRITTEN], f"{FOREIGN} rewrite.continued-forks"),
 }
 
-CONSUMES = "export.consumes-session export.any-depth"
-SAMPLES = f"""{CONSUMES} export.layout export.logprobs export.whole-reward export.status-completed export.extra-metadata
-    export.inherited-fields export.rollout-id flag.truncated flag.use-tool flag.ill-formed"""
+CONSUMES = "export.consumes-session"
+SAMPLES = f"{CONSUMES} export.layout"
 SEVERAL = f"{SAMPLES} export.depth-first-order"
 
 # Name: threshold, the calls, the cap, and the rules that the export applies.
 EXPORTS = {
     "unknown session": (3, [], 0, "export.unknown-session-empty"),
     "one turn": (3, [FIRST], 0, SAMPLES),
-    "default threshold": (None, [FIRST], 0, f"{SAMPLES} threshold.default"),
-    "zero threshold": (0, [FIRST], 0, SAMPLES),
-    "negative threshold": (-1, [FIRST], 0, f"{SAMPLES} threshold.negative-is-zero"),
+    "default threshold, unread": (None, [FIRST, CLEAN], 0, f"{SAMPLES} drift.clean-extends"),
+    "default threshold": (None, [FIRST, DRIFTED], 0, f"{SAMPLES} drift.short-reply-realigns threshold.default"),
+    "zero threshold": (0, [FIRST, DRIFTED], 0, f"{SEVERAL} drift.long-reply-forks"),
+    "negative threshold": (-1, [FIRST, DRIFTED], 0, f"{SEVERAL} drift.long-reply-forks threshold.negative-is-zero"),
+    "499 messages deep": (3, [call("u:hi " * 498, "a:ok", [1], [2])], 0, SAMPLES),
+    "500 messages deep": (3, [call("u:hi " * 499, "a:ok", [1], [2]), RETRY], 0, f"{SEVERAL} export.any-depth"),
+    "run of shared turns": (
+        3,
+        [FIRST, CLEAN, COMPACTED],
+        0,
+        f"{SEVERAL} drift.clean-extends drift.early-forks export.shared-turn-once export.untrained-run-omitted",
+    ),
     "no output": (3, [SILENT], 1, f"{CONSUMES} export.untrained-run-omitted"),
     "clean": (3, [FIRST, CLEAN], 0, f"{SAMPLES} drift.clean-extends"),
     "realign": (2, [FIRST, DRIFTED], 0, f"{SAMPLES} drift.short-reply-realigns"),
@@ -76,6 +93,26 @@ EXPORTS = {
     "cap in the prompt": (3, [FIRST], 1, f"{CONSUMES} cut.truncates cut.emptied-sample-omitted"),
     "cap in one of two": (3, [FIRST, RETRY], 3, f"{SEVERAL} cut.truncates"),
 }
+
+WITH_TOOL_CALL = evolve(FIRST, response_message={"role": "assistant", "tool_calls": [{}]})
+# Name: the first of two sibling turns, the arguments of the export, and the rules that then decide a field.
+FIELDS = {
+    "logprobs": (call("u:hi", "a:ok", [1], [2, 3], output_log_probs=[0.0, -1.0]), {}, "export.logprobs"),
+    "reward": (FIRST, {"reward": -1.0}, "export.whole-reward"),
+    "label": (FIRST, {"base_sample": BaseSample(label="x")}, "export.inherited-fields"),
+    "index": (FIRST, {"base_sample": BaseSample(index=0)}, "export.inherited-fields export.rollout-id"),
+    "rollout id": (FIRST, {"base_sample": BaseSample(rollout_id=0)}, "export.rollout-id"),
+    "metadata": (FIRST, {"extra_metadata": {"k": 1}}, "export.extra-metadata"),
+    "abort": (call("u:hi", "a:ok", [1], [2], finish_reason="abort"), {}, "export.status-completed"),
+    "length": (call("u:hi", "a:ok", [1], [2], finish_reason="length"), {}, "export.status-completed flag.truncated"),
+    "tool call": (WITH_TOOL_CALL, {}, "flag.use-tool"),
+    "ill-formed": (call("u:hi", "a:ok", [1], [2], ill_formed=True), {}, "flag.ill-formed"),
+}
+
+
+@pytest.mark.parametrize(("first", "request_", "rules"), FIELDS.values(), ids=FIELDS)
+def test_the_rule_of_a_field_counts_only_where_it_decides(first, request_, rules):
+    assert export(after(first, RETRY), **request_).rules == {*SEVERAL.split(), *rules.split()}
 
 
 @pytest.mark.parametrize(("threshold", "calls", "rules"), TURNS.values(), ids=TURNS)
@@ -94,13 +131,13 @@ def test_the_rule_of_a_drop():
 
 
 def test_these_tables_name_every_rule_that_a_transition_can_report():
-    named = {rule for *_, rules in (*TURNS.values(), *EXPORTS.values()) for rule in rules.split()}
+    named = {rule for *_, rules in (*TURNS.values(), *EXPORTS.values(), *FIELDS.values()) for rule in rules.split()}
     assert set(Rule) - named == {"session.drop", "session.status", "intake.logprob-count-rejected"}
 
 
 @pytest.mark.parametrize(("given", "used"), [(None, 1024), (-5, 0), (0, 0), (1, 1)])
 def test_the_threshold_in_use(given, used):
-    assert trajspec.threshold(Manager(given))[0] == used
+    assert trajspec.threshold(Manager(given)) == used
 
 
 @pytest.mark.parametrize(
@@ -145,8 +182,8 @@ def test_drafts_are_the_samples_before_the_cut():
     assert tuple(draft.sample for draft in drafts) == export(manager).samples
 
 
-@pytest.mark.parametrize(("cap", "length", "mask"), [(1, -1, ()), (2, 0, ()), (3, 1, (1,))])
-def test_a_cut_still_counts_the_response_from_the_end_of_the_prompt(cap, length, mask):
+@pytest.mark.parametrize(("cap", "length", "mask"), [(1, 0, ()), (2, 0, ()), (3, 1, (1,))])
+def test_a_cut_leaves_a_response_as_long_as_its_mask(cap, length, mask):
     sample = trajspec.cut(export(after(FIRST, CLEAN)).samples[0], cap)
     assert (list(sample.tokens), sample.response_length) == ([1, 2, 10][:cap], length)
     assert (sample.loss_mask, sample.rollout_log_probs) == (mask, (0.0,) * len(mask))
@@ -164,3 +201,21 @@ def test_a_merge_keeps_what_it_replaced():
 
 def test_a_session_starts_as_a_bare_root():
     assert Session() == Session((Node(None, None, None, trajspec.JsonObject(), ()),), 0, ())
+
+
+def test_paths_owners_runs_and_live_turns_are_those_of_the_example_in_chapter_6():
+    history = "u:hi a:ok u:more a:done u:on"
+    third = call(history, "a:c", [1, 2, 10, 11, 3, 99], [30])
+    fourth = call(f"{history} a:c u:on", "a:d", [9], [40])
+    first, second = paths(after(FIRST, CLEAN, third, fourth, OTHER_BRANCH).sessions[SID], 1024)
+
+    def indexes(turns):
+        return [turn.index for turn in turns]
+
+    assert [indexes(path.turns) for path in (first, second)] == [[1, 2, 3, 4], [1, 5]]
+    assert [owns(path, path.turns[0]) for path in (first, second)] == [True, False]
+    assert [(indexes(run.turns), indexes(live(run))) for path in (first, second) for run in runs(path)] == [
+        ([1, 2, 3], [1, 3]),
+        ([4], [4]),
+        ([1, 5], [5]),
+    ]

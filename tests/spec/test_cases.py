@@ -2,53 +2,70 @@
 
 import re
 from collections import Counter
-from copy import deepcopy
 
 import pytest
-from attrs import fields_dict
+from attrs import evolve
+from msgspec import UNSET
 
-from trajspec import BaseSample, Rule, TurnRecord
+from tests.support import in_process
+from trajspec import Rule
+from trajspec.rules import READ_THE_THRESHOLD
 from trajspec_conformance.adapters.reference import ReferenceAdapter
-from trajspec_conformance.cases.golden import golden_cases
-from trajspec_conformance.check.manager_suite import ManagerSuite
-from trajspec_conformance.judges.deviations import EMPTY_SAMPLE, STACK_OVERFLOW
+from trajspec_conformance.manager.cases.golden import golden_cases
+from trajspec_conformance.manager.deviations import EMPTY_SAMPLE, STACK_OVERFLOW
+from trajspec_conformance.manager.suite import ManagerSuite
 from trajspec_conformance.spec_text import chapters
-from trajspec_conformance.trace.answers import Row, TreeNode
-from trajspec_conformance.trace.operations import OPERATIONS
-from trajspec_conformance.wire.implementation import InProcess
+from trajspec_conformance.trace.decoding import decode_answer
+from trajspec_conformance.trace.encoding import to_plain
 
 CASES = {case.name: case for case in golden_cases()}
-READ_THE_THRESHOLD = {Rule.DRIFT_REALIGN, Rule.DRIFT_LONG_REPLY, Rule.REWRITE_SHORT, Rule.REWRITE_LONG}
 RULE_BROKEN_BY = {EMPTY_SAMPLE: Rule.CUT_EMPTY, STACK_OVERFLOW: Rule.EXPORT_ANY_DEPTH}
 
 
-def play(lines, level="exact"):
-    suite = ManagerSuite(InProcess(ReferenceAdapter()), level)
-    trial = suite.new_trial().play(lines)
-    return trial.play(list(suite.closing(trial.lines)))
+FIELDS_OF = {
+    Rule.EXPORT_REWARD: ["reward"],
+    Rule.EXPORT_STATUS: ["status"],
+    Rule.EXPORT_LOGPROBS: ["rollout_log_probs"],
+    Rule.EXPORT_ROLLOUT_ID: ["rollout_id"],
+    Rule.EXPORT_INHERITED: ["index", "group_index", "prompt", "label"],
+    Rule.EXPORT_METADATA: ["metadata"],
+    Rule.FLAG_TRUNCATED: ["truncated"],
+    Rule.FLAG_USE_TOOL: ["use_tool"],
+    Rule.FLAG_ILL_FORMED: ["ill_formed"],
+}
 
 
-def unknown_fields(line):
-    """A trace's reader ignores these, so a misspelt expectation would check nothing."""
-    expect = line.get("expect", {})
-    parts = [(line.keys() - {"op", "expect"}, OPERATIONS[line["op"]])]
-    parts += [(line.get("turn", ()), TurnRecord), (line.get("base_sample", ()), BaseSample)]
-    parts += [(row, Row) for row in expect.get("samples", ())] + [(node, TreeNode) for node in expect.get("nodes", ())]
-    return [name for names, kind in parts for name in names if name not in fields_dict(kind)]
+def play(operations, level="exact"):
+    suite = ManagerSuite(in_process(ReferenceAdapter()), level)
+    trial = suite.new_trial().play(operations)
+    return trial.play(list(suite.closing(trial.operations)))
+
+
+def findings_at(trial):
+    return [position for position, step in enumerate(trial.steps) if step.findings]
+
+
+def stated_rules(case):
+    """A case may be about where a rule decides nothing, such as a flag that stays false. It then states that field."""
+    rows = [to_plain(row) for one in case.operations if one.expect for row in one.expect.samples or ()]
+    stated = {name for row in rows for name in (*row, *row.get("metadata", ()))}
+    nodes = [node for one in case.operations if one.expect for node in one.expect.nodes or ()]
+    of_nodes = {Rule.INTAKE_METADATA for node in nodes if node.metadata is not UNSET}
+    return {rule for rule, names in FIELDS_OF.items() if stated.intersection(names)} | of_nodes
 
 
 @pytest.mark.parametrize("name", CASES)
 def test_the_reference_gives_what_the_case_states_by_the_rules_it_names(name):
     case = CASES[name]
-    trial = play(case.lines)
-    assert trial.findings == [] and len(trial.lines) == len(case.lines)
+    trial = play(case.operations)
+    assert findings_at(trial) == [] and len(trial.steps) == len(case.operations)
 
     applied = trial.judge.exercised
     if "isolated" in case.rules:
-        applied += play(case.lines, "laws").judge.exercised
-    assert {RULE_BROKEN_BY.get(rule, rule) for rule in case.rules} - applied.keys() == set()
+        applied += play(case.operations, "laws").judge.exercised
+    assert {RULE_BROKEN_BY.get(rule, rule) for rule in case.rules} - applied.keys() - stated_rules(case) == set()
     if READ_THE_THRESHOLD & applied.keys() and Rule.THRESHOLD_DEFAULT not in case.rules:
-        assert "fork_threshold_tokens" in case.lines[0], "a wrong default would be blamed on this case's rule"
+        assert "fork_threshold_tokens" in case.operations[0].spelled_out, "a wrong default would be blamed on this rule"
 
 
 @pytest.mark.parametrize(
@@ -61,10 +78,10 @@ def test_the_reference_gives_what_the_case_states_by_the_rules_it_names(name):
     ],
 )
 def test_a_wrong_expectation_is_noticed(name, operation, wrong):
-    lines = deepcopy(CASES[name].lines)
-    position = next(at for at, line in enumerate(lines) if line["op"] == operation)
-    lines[position]["expect"] = wrong
-    assert [at for at, _ in play(lines).findings] == [position]
+    operations = list(CASES[name].operations)
+    position = next(at for at, one in enumerate(operations) if one.op == operation)
+    operations[position] = evolve(operations[position], expect=decode_answer(wrong))
+    assert findings_at(play(operations)) == [position]
 
 
 def test_names_are_unique_and_safe_as_file_names():
@@ -72,13 +89,8 @@ def test_names_are_unique_and_safe_as_file_names():
     assert [name for name in names if names[name] > 1 or not re.fullmatch(r"[a-z0-9][a-z0-9-]{0,79}", name)] == []
 
 
-def test_no_case_has_a_misspelt_field():
-    assert unknown_fields({"op": "get_trajectory", "kap": 1, "expect": {"samples": [{"rewad": 1}]}}) == ["kap", "rewad"]
-    assert [(name, field) for name in CASES for line in CASES[name].lines for field in unknown_fields(line)] == []
-
-
 def test_every_case_exports_as_not_every_implementation_shows_its_tree():
-    assert [name for name, case in CASES.items() if all(line["op"] != "get_trajectory" for line in case.lines)] == []
+    assert [name for name, case in CASES.items() if not any(one.exports for one in case.operations)] == []
 
 
 def test_a_case_outside_the_specification_explains_itself():

@@ -1,15 +1,21 @@
 """The case notation means what its legend says."""
 
+import json
+
 import pytest
 
-from trajspec_conformance.cases.notation import parse_cases, split_fields
+from trajspec_conformance.manager.cases.golden import golden_cases
+from trajspec_conformance.trace.encoding import request_line, trace_line
+from trajspec_conformance.trace.notation.grammar import split_fields
+from trajspec_conformance.trace.notation.sessions import parse_cases, write_operation
+from trajspec_conformance.trace.plain import dumps
 
 QUESTION, REPLY = {"role": "user", "content": "q"}, {"role": "assistant", "content": "x"}
 
 
 def lines(*body):
     (case,) = parse_cases("\n".join(["case name rule", *body]))
-    return case.lines
+    return [json.loads(dumps(trace_line(operation))) for operation in case.operations]
 
 
 def last(*body):
@@ -19,7 +25,7 @@ def last(*body):
 def test_a_file_holds_cases_with_their_names_rules_and_text():
     first, second = parse_cases("// About the file.\n\ncase one a.b c\n// Why.\n\ndrop\n\ncase two d\nexport\n")
     assert (first.name, first.rules, first.text) == ("one", ("a.b", "c"), "case one a.b c\n// Why.\n\ndrop")
-    assert [line["op"] for line in first.lines] == ["reset", "drop_session"]
+    assert [operation.op for operation in first.operations] == ["reset", "drop_session"]
     assert (second.name, second.rules) == ("two", ("d",))
 
 
@@ -118,6 +124,10 @@ def test_a_field_may_hold_what_looks_like_another():
     [
         ["exprot"],
         ["export cap=four"],
+        ["export kap=4"],
+        ['export cap="4"'],
+        ["export", "  1 | [2] rewad=1"],
+        ["tree", "  u:q metadta={}"],
         ["export cap=4 stray"],
         ["turn u:q -> a:x"],
         ["turn x:q -> a:x | 1 -> 2"],
@@ -134,3 +144,22 @@ def test_a_bad_line_is_named_with_its_case(body):
     with pytest.raises(ValueError, match="case name") as error:
         lines(*body)
     assert repr(body[-1].strip()) in str(error.value)
+
+
+def test_a_report_writes_a_session_as_it_is_read():
+    """But for logprobs, and for what it has to shorten or to spell as JSON."""
+
+    def sent(operation):
+        line = request_line(operation)
+        return line | {"turn": line["turn"] | {"output_log_probs": None}} if "turn" in line else line
+
+    texts = {write_operation(one): one for case in golden_cases() for one in case.operations}
+    plain = {
+        text: one
+        for text, one in texts.items()
+        if not any(mark in text.split("=")[0] for mark in '{"') and "..." not in text
+    }
+    assert len(plain) > 200
+    for text, operation in plain.items():
+        (case,) = parse_cases(f"case name rule\n{text}")
+        assert sent(case.operations[-1]) == sent(operation), text

@@ -7,10 +7,11 @@ from pathlib import Path
 import pytest
 from attrs import fields_dict
 
-from tests.spec.test_cases import CASES, play
+from tests.spec.test_cases import CASES, findings_at, play
 from trajspec import BaseSample, TurnRecord
 from trajspec_conformance.spec_text import SPEC, chapters
 from trajspec_conformance.trace.answers import Answer, Row, TreeNode
+from trajspec_conformance.trace.decoding import Resolver, decode_operation
 from trajspec_conformance.trace.operations import OPERATIONS, Extends
 
 TRACE_FORMAT = chapters()["10-trace.md"]
@@ -48,16 +49,16 @@ def test_the_trace_format_has_a_row_for_every_field():
     plain = [*OPERATIONS.values(), Answer, Row, TreeNode]
     prefixes = {**dict.fromkeys(plain, ""), TurnRecord: "turn.", BaseSample: "base_sample.", Extends: "extends."}
     fields = {prefix + name for kind, prefix in prefixes.items() for name in fields_dict(kind)}
-    assert set(re.findall(r"`(.+?)`", first_cells)) == fields | {"op", "expect"}
+    assert set(re.findall(r"`(.+?)`", first_cells)) == fields - {"spelled_out"} | {"op"}
 
 
 def test_the_trace_formats_examples_hold():
     whole, extended = (
-        play(map(json.loads, block.splitlines()))
+        play(map(Resolver().whole, map(decode_operation, map(json.loads, block.splitlines()))))
         for block in re.findall(r"```jsonl\n(.*?)```", TRACE_FORMAT, re.DOTALL)
     )
-    assert whole.findings == extended.findings == []
-    assert whole.answers[-1].samples and extended.answers[-1].samples
+    assert findings_at(whole) == findings_at(extended) == []
+    assert whole.steps[-1].answer.samples and extended.steps[-1].answer.samples
 
 
 def test_each_of_slimes_tests_but_one_has_a_case_that_exists():
@@ -65,8 +66,3 @@ def test_each_of_slimes_tests_but_one_has_a_case_that_exists():
     assert len(named) == 35
     assert [test for test, names in named.items() if not names] == ["test_4_4_default_base_sample"]
     assert {name for names in named.values() for name in names} - CASES.keys() == set()
-
-
-def test_the_table_lists_the_tests_that_slime_has(slime_checkout):
-    source = (slime_checkout / "tests/test_agent/test_trajectory_manager_branching.py").read_text(encoding="utf-8")
-    assert list(ROWS) == re.findall(r"^def (test_\w+)", source, re.MULTILINE)

@@ -8,11 +8,11 @@ import pytest
 
 import trajspec
 from trajspec import Rule
-from trajspec_conformance.cases.golden import golden_cases
-from trajspec_conformance.cases.notation import parse_cases
-from trajspec_conformance.check.manager_suite import ManagerSuite
-from trajspec_conformance.judges.laws import LAWS
+from trajspec_conformance.manager.cases.golden import golden_cases
+from trajspec_conformance.manager.laws import LAWS
+from trajspec_conformance.manager.suite import ManagerSuite
 from trajspec_conformance.spec_text import chapters, rule_texts
+from trajspec_conformance.trace.notation.sessions import parse_cases
 
 RULES = {rule.value for rule in Rule}
 SECTIONS = RULES | ManagerSuite.deviations

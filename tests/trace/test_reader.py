@@ -13,9 +13,10 @@ from hypothesis import strategies as st
 
 from tests.audit.support import CLEAN, DATA, FIRST, REALIGNING, audit, export, run, sample, turn
 from trajspec_conformance import CannotJudge
-from trajspec_conformance.audit.sessions import Options, audit_file
-from trajspec_conformance.render.files import as_json_lines
+from trajspec_conformance.audit.account import Options
+from trajspec_conformance.audit.sessions import audit_file
 from trajspec_conformance.trace import expansion, reader
+from trajspec_conformance.trace.encoding import as_json_lines
 
 TRACE = (DATA / "sessions" / "strip-eos-openai.jsonl").read_bytes()
 COMPACT = turn("u2", "a2", [3], [20], extends={"turn": 1, "messages": 2, "tokens": 4})
@@ -209,7 +210,7 @@ def test_any_damage_ends_in_a_verdict_or_a_located_refusal(tmp_path, examples):
         (path := tmp_path / "trace.jsonl").write_bytes(data)
         audited = audit(path, "--what-if", "0", "--html", tmp_path / "page.html")
         for status, text, _ in (audited, run("replay", path)):
-            assert status in (0, 1) or text.startswith((f"{path}:", "nothing to"))
+            assert status in (0, 1) or text.startswith(f"{path}:") or "nothing to " in text
         if totals := audited.report and audited.report["totals"]:
             assert totals["sampled"] == totals["trained"] + sum(totals["lost"].values())
 

@@ -3,9 +3,9 @@
 from importlib import import_module
 
 from trajspec_conformance.adapters.packages import require
-from trajspec_conformance.adapters.protocol import EVERYTHING, Capabilities
 from trajspec_conformance.adapters.slime_family import SlimeLikeAdapter
 from trajspec_conformance.adapters.source import require_from_source, source_given
+from trajspec_conformance.wire.capabilities import EVERYTHING, Capabilities
 
 
 def load() -> SlimeLikeAdapter:

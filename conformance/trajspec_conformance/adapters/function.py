@@ -3,11 +3,14 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, TypedDict
 
-from trajspec_conformance.adapters.protocol import DEFAULT_TIME_LIMIT, Capabilities
+from trajspec_conformance.errors import CannotJudge
 from trajspec_conformance.trace import Line
+from trajspec_conformance.wire.capabilities import DEFAULT_TIME_LIMIT, Capabilities
 
 
-class Call(TypedDict):
+class PlainCall(TypedDict):
+    """One call to the model, as a function adapter gets it."""
+
     prompt_messages: list[dict[str, Any]]
     response_message: dict[str, Any] | None
     prompt_ids: list[int]
@@ -25,7 +28,7 @@ class FunctionAdapter:
 
     def __init__(
         self,
-        to_rows: Callable[[list[Call]], Rows],
+        to_rows: Callable[[list[PlainCall]], Rows],
         *,
         name: str,
         version: str = "",
@@ -42,13 +45,13 @@ class FunctionAdapter:
 
 
 class _CollectedCalls:
-    def __init__(self, to_rows: Callable[[list[Call]], Rows]) -> None:
+    def __init__(self, to_rows: Callable[[list[PlainCall]], Rows]) -> None:
         self._to_rows = to_rows
-        self._calls: dict[str, list[Call]] = {}
+        self._calls: dict[str, list[PlainCall]] = {}
 
     def record_turn(self, sid: str, **call: Any) -> None:
         turn = call["turn"]
-        collected = Call(
+        collected = PlainCall(
             prompt_messages=call["prompt_messages"],
             response_message=call["response_message"],
             prompt_ids=turn["prompt_ids"],
@@ -59,4 +62,7 @@ class _CollectedCalls:
         self._calls.setdefault(sid, []).append(collected)
 
     def get_trajectory(self, sid: str, **_: Any) -> Rows:
-        return self._to_rows(self._calls.pop(sid)) if sid in self._calls else []
+        rows = self._to_rows(self._calls.pop(sid)) if sid in self._calls else []
+        if hasattr(rows, "capabilities"):
+            raise CannotJudge("a function that returns an adapter has to work without arguments")
+        return rows

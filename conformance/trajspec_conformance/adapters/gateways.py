@@ -9,16 +9,16 @@ from typing import Any, Literal
 from attrs import evolve, frozen
 
 from trajspec_conformance.adapters import agentcore, slime
-from trajspec_conformance.adapters.protocol import GATEWAY_FEATURES, Capabilities
 from trajspec_conformance.adapters.slime_family import SlimeLikeAdapter, SlimeLikeManager
 from trajspec_conformance.adapters.source import require_from_source
 from trajspec_conformance.adapters.stand_ins import standing_in
-from trajspec_conformance.lifecycle.protocol import Gateway, Site, serving
-from trajspec_conformance.lifecycle.tokenizer import render
+from trajspec_conformance.lifecycle.deviations import DEVIATIONS
+from trajspec_conformance.lifecycle.protocol import RunningGateway, Site, serving
 from trajspec_conformance.trace import Line
+from trajspec_conformance.trace.characters import render
+from trajspec_conformance.wire.capabilities import GATEWAY_FEATURES, Capabilities
 
 Dialect = Literal["openai", "anthropic"]
-DEVIATIONS = frozenset({"overlapping-finish-splits-session", "undelivered-reply-recorded"})
 
 
 @frozen(kw_only=True)
@@ -30,7 +30,7 @@ class SlimeLikeGatewayAdapter:
     open_method: str = "open_session"
 
     @asynccontextmanager
-    async def serve(self, site: Site, **options: Any) -> AsyncIterator[Gateway]:
+    async def serve(self, site: Site, **options: Any) -> AsyncIterator[RunningGateway]:
         gateway = self.build(site, **options)
         async with serving(gateway.app, site):
             yield _SlimeLikeGateway(self, gateway)

@@ -3,9 +3,9 @@
 from typing import Any
 
 import trajspec
-from trajspec_conformance.adapters.protocol import Capabilities
 from trajspec_conformance.trace import Line
-from trajspec_conformance.trace.codec import to_plain
+from trajspec_conformance.trace.encoding import to_plain
+from trajspec_conformance.wire.capabilities import Capabilities
 
 
 class ReferenceManager:

@@ -1,15 +1,17 @@
 """From the name on a command line to an adapter."""
 
 import sys
+from collections.abc import Callable
 from importlib import import_module
-from inspect import isclass, signature
+from inspect import Parameter, isclass, signature
 from pathlib import Path
-from typing import cast
+from typing import Any, cast
 
 from trajspec_conformance.adapters.function import FunctionAdapter
-from trajspec_conformance.adapters.protocol import Adapter, Capabilities
 from trajspec_conformance.adapters.source import import_from
 from trajspec_conformance.errors import CannotJudge
+from trajspec_conformance.manager.protocol import Adapter
+from trajspec_conformance.wire.capabilities import Capabilities
 
 BUILT_IN = {
     "reference": "trajspec_conformance.adapters.reference:ReferenceAdapter",
@@ -43,9 +45,32 @@ def load_adapter(name: str, source: Path | None = None, module: str | None = Non
         sys.path.append(str(Path.cwd()))
     found = getattr(import_module(module_name), attribute)
     if isclass(found) or (callable(found) and not hasattr(found, "capabilities")):
-        if any(parameter.default is parameter.empty for parameter in signature(found).parameters.values()):
-            return FunctionAdapter(found, name=name)
-        found = found(module) if module else found()
+        found = found(module) if module else _adapter_from(found, name)
     if not isinstance(getattr(found, "capabilities", None), Capabilities):
         raise CannotJudge(f"{name} is not an adapter: it has no `capabilities` of type Capabilities")
     return cast("Adapter", found)
+
+
+def _adapter_from(function: Callable[..., Any], name: str) -> object:
+    """What can be called without arguments is a factory. What needs one is a function from calls to rows."""
+    is_adapter_class = any(hasattr(function, method) for method in ("new_manager", "serve"))
+    if _accepts(function, 0):
+        try:
+            return function()
+        except (TypeError, IndexError):
+            # A decorator's `*args` can hide that the function behind it needs the calls.
+            kinds = {parameter.kind for parameter in signature(function).parameters.values()}
+            if is_adapter_class or Parameter.VAR_POSITIONAL not in kinds:
+                raise
+    if is_adapter_class or not _accepts(function, 1):
+        raise CannotJudge(f"{name} needs arguments. A factory of an adapter gets none, and a to_rows gets the calls")
+    return FunctionAdapter(function, name=name)
+
+
+def _accepts(function: Callable[..., Any], count: int) -> bool:
+    """Whether it can be called with so many arguments."""
+    try:
+        signature(function).bind(*[None] * count)
+    except TypeError:
+        return False
+    return True

@@ -3,11 +3,11 @@
 from importlib import import_module
 from importlib.util import find_spec
 
-from trajspec_conformance.adapters.protocol import Capabilities
 from trajspec_conformance.adapters.slime_family import SlimeLikeAdapter
 from trajspec_conformance.adapters.source import require_from_source
 from trajspec_conformance.adapters.stand_ins import standing_in
 from trajspec_conformance.errors import CannotJudge
+from trajspec_conformance.wire.capabilities import Capabilities
 
 UNUSED_IMPORTS = ("torch", "httpx")
 """slime imports these on the way to its `Sample` class. The manager uses neither."""

@@ -7,8 +7,8 @@ from typing import Any
 
 from attrs import field, frozen
 
-from trajspec_conformance.adapters.protocol import SAMPLE_FIELDS, Capabilities
 from trajspec_conformance.trace import Line
+from trajspec_conformance.wire.capabilities import SAMPLE_FIELDS, Capabilities
 
 
 @frozen(kw_only=True)

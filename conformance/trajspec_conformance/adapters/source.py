@@ -11,11 +11,11 @@ _source: Path | None = None
 
 def import_from(source: Path | None) -> None:
     global _source
+    if source is not None and not source.is_dir():
+        raise CannotJudge(f"--source {source}: no such folder")
     _source = source and source.resolve()
     if _source is None:
         return
-    if not _source.is_dir():
-        raise CannotJudge(f"--source {source}: no such folder")
     sys.path.insert(0, str(_source))
     # Leaves the checkout as it was, and no cached bytecode can outlive an edit made within the same second.
     sys.dont_write_bytecode = True

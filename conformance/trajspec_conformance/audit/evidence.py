@@ -1,6 +1,5 @@
 """Where two messages, or two sequences of tokens, part."""
 
-import json
 from collections.abc import Iterator
 from itertools import islice, zip_longest
 from os.path import commonprefix
@@ -9,8 +8,8 @@ from attrs import define, frozen
 from msgspec import UNSET
 
 from trajspec import JsonObject, TurnRecord
-from trajspec_conformance.judges.steps import common_prefix_length
-from trajspec_conformance.trace.codec import to_plain
+from trajspec_conformance.trace.plain import SPACED, dumps
+from trajspec_conformance.trace.prefixes import common_prefix_length
 
 MOST_FIELDS = 4
 CHARACTERS_BEFORE, CHARACTERS_AFTER = 30, 60
@@ -61,7 +60,7 @@ def _differences(path: str, was: object, now: object) -> Iterator[FieldDifferenc
         for at, (one, other) in enumerate(zip_longest(was, now, fillvalue=UNSET)):
             yield from _differences(f"{path}[{at}]", one, other)
     else:
-        texts = [None if one is UNSET else json.dumps(to_plain(one), ensure_ascii=False) for one in (was, now)]
+        texts = [None if one is UNSET else dumps(one, SPACED, ensure_ascii=False) for one in (was, now)]
         same = commonprefix([text or "" for text in texts])  # noqa: RUF071
         old, new = (text and clipped(text[len(same) :], CHARACTERS_AFTER) for text in texts)
         yield FieldDifference(path.removeprefix("message."), clipped(same[::-1], CHARACTERS_BEFORE)[::-1], old, new)

@@ -13,8 +13,8 @@ from trajspec_conformance.audit.picture import picture
 from trajspec_conformance.audit.replica import Replica, replicate
 from trajspec_conformance.audit.splits import splits
 from trajspec_conformance.audit.what_if import at_threshold, lower_bound
-from trajspec_conformance.judges.oracle import rows_of
-from trajspec_conformance.judges.steps import Source, match_steps
+from trajspec_conformance.manager.oracle import rows_of
+from trajspec_conformance.manager.steps import Source, match_steps
 from trajspec_conformance.trace.answers import Row
 from trajspec_conformance.trace.operations import GetTrajectory, RecordTurn
 
@@ -39,7 +39,7 @@ def settle(ended: EndedSession, options: Options) -> Account:
         line=ended.lines[0],
         sid=ended.sid,
         ending=ended.ending,
-        threshold=trajspec.threshold(ended.manager)[0],
+        threshold=trajspec.threshold(ended.manager),
         problems=ended.problems,
     )
     replica = replicate(ended.manager, ended.sid, ended.calls)

@@ -1,6 +1,5 @@
 """A session reduced to what the page draws: its tree, and each sample as stretches of one fate."""
 
-import json
 import re
 from collections.abc import Iterator, Sequence
 
@@ -9,9 +8,9 @@ from trajspec.state import ROOT, depth_first
 from trajspec_conformance.audit.account import Account, Picture
 from trajspec_conformance.audit.evidence import clipped
 from trajspec_conformance.audit.replica import Replica
-from trajspec_conformance.judges.steps import Source
+from trajspec_conformance.manager.steps import Source
 from trajspec_conformance.trace.answers import Row
-from trajspec_conformance.trace.codec import to_plain
+from trajspec_conformance.trace.plain import SPACED, dumps
 
 FATES = ("context", "trained", "rewrite", "realign", "cut", "unexplained")
 PREVIEW_CHARACTERS = 160
@@ -37,7 +36,7 @@ def _preview(message: JsonObject | None) -> str:
         return "(no reply)"
     others = {key: value for key, value in message.items() if key != "role" and value}
     content = others.pop("content") if isinstance(others.get("content"), str) else ""
-    rest = json.dumps(to_plain(others), ensure_ascii=False) if others else ""
+    rest = dumps(others, SPACED, ensure_ascii=False) if others else ""
     return clipped(f"{content} {rest}".strip(), PREVIEW_CHARACTERS)
 
 

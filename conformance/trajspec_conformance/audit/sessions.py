@@ -3,22 +3,21 @@
 Calls wait as they were written until their session ends, so that only one session at a time is held expanded.
 """
 
-from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
-from attrs import define, evolve, field
+from attrs import define, field
 
 import trajspec
 from trajspec_conformance.audit.account import Ending, Event, Options, Problem, SkippedCall
 from trajspec_conformance.audit.ledger import EndedSession, settle
+from trajspec_conformance.check.finding import Finding
 from trajspec_conformance.errors import CannotJudge
-from trajspec_conformance.judges.finding import Finding
-from trajspec_conformance.judges.logprobs import non_finite
-from trajspec_conformance.judges.safety import SafetyJudge, accepted
-from trajspec_conformance.trace.codec import Entry, validate
+from trajspec_conformance.manager.laws import LawJudge, accepted
+from trajspec_conformance.manager.logprobs import non_finite
 from trajspec_conformance.trace.expansion import Expansion
-from trajspec_conformance.trace.operations import DropSession, GetTrajectory, RecordTurn, Reset, Status, Tree
+from trajspec_conformance.trace.live_sessions import LiveSessions
+from trajspec_conformance.trace.operations import DropSession, GetTrajectory, Operation, RecordTurn, Reset, Status, Tree
 from trajspec_conformance.trace.reader import Numbered, read_unresolved, resolved
 
 
@@ -33,56 +32,58 @@ def audit_file(path: Path, options: Options) -> Iterator[Event]:
     notes: list[str] = []
     audit = _FileAudit(path, options)
     number = 0
-    for number, entry in read_unresolved(path, notes.append, Expansion(all_at_once=False)):
-        yield from audit.follow(number, entry)
-    for instance in list(audit.live):
-        yield from audit.export_live(number, instance)
+    for number, operation in read_unresolved(path, notes.append, Expansion(all_at_once=False)):
+        yield from audit.follow(number, operation)
+    yield from audit.export_live(number)
     yield from notes
 
 
 class _FileAudit:
     def __init__(self, path: Path, options: Options) -> None:
-        self.live: defaultdict[int, defaultdict[str, _LiveSession]] = defaultdict(lambda: defaultdict(_LiveSession))
         self._path, self._options = path, options
-        self._judge = SafetyJudge()
+        self._live = LiveSessions(_LiveSession)
+        self._judge = LawJudge()
         self._thresholds: dict[int, int | None] = {}
 
-    def follow(self, number: int, entry: Entry) -> Iterator[Event]:
-        match operation := entry.operation:
+    def follow(self, number: int, operation: Operation) -> Iterator[Event]:
+        match operation:
             case RecordTurn():
-                needed = {name: entry.line[name] for name in entry.line.keys() & {"op", "manager", "sid", "extends"}}
-                self.live[operation.manager][operation.sid].waiting.append((number, evolve(entry, line=needed)))
+                self._live[operation.key].waiting.append((number, operation))
             case GetTrajectory() | DropSession():
-                yield from self._end(number, entry)
+                yield from self._end(number, operation)
             case Status() | Tree():
-                yield from self._problems(self._judge.judge(operation, entry.claim), number, operation.sid)
+                yield from self._problems(self._findings(operation), number, operation.sid)
             case Reset():
                 yield from self.export_live(number, operation.manager)
                 self._thresholds[operation.manager] = operation.fork_threshold_tokens
-                yield from self._problems(self._judge.judge(operation, entry.claim), number, None)
+                yield from self._problems(self._findings(operation), number, None)
             case _:
-                problem = f"{entry.line['op']} belongs to the request lifecycle; audit reads a manager's operations"
+                problem = f"{operation.op} belongs to the request lifecycle; audit reads a manager's operations"
                 raise CannotJudge(f"{self._path}:{number}: op: {problem}")
 
-    def export_live(self, number: int, instance: int) -> Iterator[Event]:
-        for sid in list(self.live[instance]):
-            export = validate({"op": "get_trajectory", "manager": instance, "sid": sid, "base_sample": {}})
-            yield from self._end(number, export, "live")
+    def export_live(self, number: int, only_instance: int | None = None) -> Iterator[Event]:
+        for instance, sid in self._live:
+            if only_instance in (None, instance):
+                request = GetTrajectory(manager=instance, sid=sid, base_sample=trajspec.BaseSample())
+                yield from self._end(number, request, "live")
 
-    def _end(self, number: int, entry: Entry, unanswered: Ending = "unanswered") -> Iterator[Event]:
-        request = entry.operation
-        assert isinstance(request, (GetTrajectory, DropSession))
-        session = self.live[request.manager][request.sid]
+    def _findings(self, operation: Operation) -> list[Finding]:
+        return list(self._judge.judge(operation, operation.expect).findings)
+
+    def _end(
+        self, number: int, request: GetTrajectory | DropSession, unanswered: Ending = "unanswered"
+    ) -> Iterator[Event]:
+        session = self._live[request.key]
         yield from self._take_calls(session)
-        rows = entry.claim.samples if entry.claim and isinstance(request, GetTrajectory) else None
-        findings = self._judge.judge(request, entry.claim)
+        rows = request.expect.samples if request.expect and isinstance(request, GetTrajectory) else None
+        findings = self._findings(request)
         if not any(problem.kind == "data" for problem in session.problems):
             for at, row in enumerate(rows or ()):
                 findings += non_finite(row.rollout_log_probs or (), request.sid, f"sample {at}")
         session.problems += self._problems(findings, number, request.sid)
         if (ended := self._judge.ended) is None:
             return  # The operation failed, and the session lives on.
-        del self.live[request.manager][request.sid]
+        self._live.end(request)
         yield from session.problems
         if ended.calls or rows:
             whole = EndedSession(
@@ -100,11 +101,10 @@ class _FileAudit:
             yield settle(whole, self._options)
 
     def _take_calls(self, session: _LiveSession) -> Iterator[SkippedCall]:
-        for number, entry in resolved(self._path, session.waiting):
-            call, turn = entry.operation, None
+        for number, call in resolved(self._path, session.waiting):
             assert isinstance(call, RecordTurn)
-            findings = self._judge.judge(call, entry.claim)
-            if accepted(call, entry.claim):
+            findings, turn = self._findings(call), None
+            if accepted(call, call.expect):
                 session.turn_lines.append(number)
                 turn = len(session.turn_lines)
                 findings += non_finite(call.turn.output_log_probs, call.sid, f"turn {turn}")

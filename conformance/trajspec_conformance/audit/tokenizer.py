@@ -6,7 +6,16 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any
 
+from trajspec_conformance.audit.account import Account, Split, TurnAccount
 from trajspec_conformance.errors import CannotJudge
+
+
+def add_text(account: Account, decode: Callable[[Sequence[int]], str]) -> None:
+    """Spell out the tokens of each piece of evidence."""
+    explained: list[TurnAccount | Split] = [*account.turns, *account.splits]
+    for parted in (one.evidence.divergence for one in explained if one.evidence):
+        if parted:
+            parted.text = {"same": decode(parted.same), "was": decode(parted.was), "now": decode(parted.now)}
 
 
 def load_decoder(name: str) -> Callable[[Sequence[int]], str]:

@@ -7,7 +7,7 @@ from itertools import pairwise
 import trajspec
 from trajspec_conformance.audit.account import Outcome
 from trajspec_conformance.audit.replica import replicate
-from trajspec_conformance.judges.steps import Source, stretches
+from trajspec_conformance.manager.steps import Source, stretches
 from trajspec_conformance.trace.operations import GetTrajectory, RecordTurn
 
 ROOT = -1

@@ -1,1 +1,4 @@
-"""Checking an implementation: play scripts against it, judge its answers, and boil the findings down to a report."""
+"""The engine: play, shrink, blame, waive, report. It knows the `Suite` protocol, and neither subject.
+
+operations --filter--> play --judge--> findings --excuses--> causes --witnesses--> a frozen report
+"""

@@ -1,155 +1,95 @@
-"""From findings to root causes: which are excused, which are already known, and a short witness for the rest."""
+"""From findings to causes, so that one fault is reported once.
+
+A single fault spoils hundreds of answers, and one answer can differ from the reference and break laws too. So:
+
+- A wrong answer that also breaks laws is one finding. It goes under its rule, which says more, and lists the laws.
+- Once the tokens, the masks or the tree of a session are wrong, so is what follows in that trace. It is passed over.
+- A finding belongs to a cause that is already known if that cause's rule is among its suspects. A broken law belongs
+  to the cause that first broke it. A crash or a hang belongs to one with the same error.
+
+Only a finding that belongs to no known cause is blamed and given a witness, which is the slow part.
+"""
 
 import re
 from collections.abc import Iterator, Sequence
 
 from attrs import evolve
 
-from trajspec_conformance.cases.script import Script
-from trajspec_conformance.check.report import Report, Witnessed
-from trajspec_conformance.check.shrink import fewer_lines, shrink
-from trajspec_conformance.check.suite import Suite
-from trajspec_conformance.check.trial import Trial, without_claim
-from trajspec_conformance.check.waivers import Waiver
-from trajspec_conformance.judges.blame import could_explain, with_other_side
-from trajspec_conformance.judges.finding import Finding
-from trajspec_conformance.trace import Line
-from trajspec_conformance.trace.codec import Malformed
-from trajspec_conformance.wire.implementation import Implementation
-
-SHRINK_BUDGET = 1_000_000
-"""In units of `Trial.cost`, not of time, so that the same seed gives the same report."""
-RESTART_COST = 200_000
-
-Sighting = tuple[Trial, int, Finding]
+from trajspec_conformance.check.blame import Ranking, rule_of_the_case
+from trajspec_conformance.check.excuses import Excuses
+from trajspec_conformance.check.finding import ISOLATED, Finding
+from trajspec_conformance.check.report import Cause
+from trajspec_conformance.check.trial import Step
+from trajspec_conformance.check.witness import Sighting, WitnessFinder
+from trajspec_conformance.trace.case import Case
 
 
 class Causes:
-    """Files every finding of a run in its report."""
+    def __init__(self, ranking: Ranking, excuses: Excuses, finder: WitnessFinder) -> None:
+        self._ranking, self._excuses, self._finder = ranking, excuses, finder
+        self._first_to_break: dict[str, int] = {}  # By law.
+        self._previous: Sequence[Step] = ()
+        self.failures: list[Cause] = []
 
-    def __init__(
-        self, report: Report, suite: Suite, implementation: Implementation, waivers: Sequence[Waiver], strict: bool
-    ) -> None:
-        self._report, self._suite, self._implementation, self._strict = report, suite, implementation, strict
-        self._reasons = {waiver.rule: waiver.reason for waiver in waivers}
-        self._previous: list[Line] = []
-        self._failures_by_law: dict[str, Witnessed] = {}
-        self._shown_by_own_case: set[str] = set()
-        self.waivers_needed: set[str] = set()  # By a case that is about the waived rule.
+    def group(self, case: Case, steps: Sequence[Step]) -> Iterator[int]:
+        """For each finding of a transcript that counts, the position of its cause among `failures`."""
+        state_is_wrong = False
+        for position, step in enumerate(steps):
+            unexcused = [one for one in step.findings if not self._excuses.excuse(Sighting(case, steps, position, one))]
+            laws = [one for one in unexcused if one.kind == "law" and one.rule != ISOLATED]
+            others = [one for one in unexcused if one not in laws]
+            for finding in others + ([] if any(one.kind == "mismatch" for one in others) else laws[:1]):
+                if not (state_is_wrong and _is_wrong_answer(finding)):
+                    yield self._count(Sighting(case, steps, position, finding), laws)
+            state_is_wrong |= any(one.suspects for one in others)
+        self._previous = steps
 
-    def file(self, trial: Trial, script: Script) -> Iterator[Witnessed]:
-        """Yields the failures that the trial shows, new or not."""
-        astray = False
-        for position, findings in trial.findings:
-            live = [one for one in findings if not self._excuse(one, trial, position, script)]
-            laws = [one for one in live if one.kind == "law" and one.rule != "isolated"]
-            # A wrong answer that also breaks laws is one fault, and its rule says more than they do.
-            explained = [one for one in live if one not in laws]
-            for finding in explained + (laws[:1] if all(one.kind != "mismatch" for one in explained) else []):
-                if astray and finding.kind in ("mismatch", "law"):
-                    continue
-                failure = self._known(finding) or self._new((trial, position, finding), script)
-                failure.occurrences += 1
-                if finding.kind in ("mismatch", "law") and finding.rule != "isolated":
-                    for law in laws:
-                        self._failures_by_law.setdefault(law.rule, failure)
-                    failure.laws = sorted({*failure.laws, *(law.rule for law in laws)} - {failure.finding.rule})
-                yield failure
-            # Once a session's state is wrong, so is whatever follows.
-            astray |= any(one.suspects for one in explained)
-        self._previous = trial.lines
+    def _count(self, seen: Sighting, laws: Sequence[Finding]) -> int:
+        at = self._known(seen.finding)
+        if at is None:
+            at = len(self.failures)
+            self.failures.append(self._new(seen))
+        cause = self.failures[at]
+        broken = {law.rule for law in laws if _is_wrong_answer(seen.finding) and seen.finding.rule != ISOLATED}
+        for law in broken:
+            self._first_to_break.setdefault(law, at)
+        listed = tuple(sorted(broken.union(cause.laws) - {cause.finding.rule}))
+        self.failures[at] = evolve(cause, occurrences=cause.occurrences + 1, laws=listed)
+        return at
 
-    def _excuse(self, finding: Finding, trial: Trial, position: int, script: Script) -> bool:
-        def note(shown: list[Witnessed], rule: str) -> None:
-            seen = next((one for one in shown if one.finding.rule == rule), None)
-            if seen is None:
-                shown.append(seen := Witnessed(finding, reason=self._reasons.get(rule, "")))
-            # The best witness is the first case that is about the rule.
-            if not seen.occurrences or (rule in script.rules and rule not in self._shown_by_own_case):
-                seen.finding, seen.case, seen.trace = evolve(finding, rule=rule), script.name, trial.witness(position)
-            self._shown_by_own_case.update({rule} & {*script.rules})
-            seen.occurrences += 1
-
-        if finding.kind == "deviation" and finding.rule in self._report.implementation.known_deviations:
-            note(self._report.known_deviations, finding.rule)
-            if not self._strict:
-                return True
-        if waived := self._waivers_of(finding, script):
-            needed = waived if finding.kind != "mismatch" else [rule for rule in waived if rule in script.rules]
-            self.waivers_needed.update(needed)
-            note(self._report.waived, (needed or waived)[0])
-        return bool(waived)
-
-    def _waivers_of(self, finding: Finding, script: Script) -> list[str]:
-        if finding.kind in ("crash", "hang"):
-            return []
-        causes = could_explain(finding.suspects, script.rules) if finding.suspects else {finding.rule}
-        return sorted(rule for rule in self._reasons if with_other_side(rule) & causes)
-
-    def _known(self, finding: Finding) -> Witnessed | None:
-        for failure in self._report.failures:
-            known = failure.finding
-            if finding.kind in ("crash", "hang"):
+    def _known(self, finding: Finding) -> int | None:
+        for at, known in enumerate(cause.finding for cause in self.failures):
+            if finding.gave_no_answer:
                 same = _symptom(finding) == _symptom(known)
             else:
-                same = bool(with_other_side(known.rule) & (finding.suspects or {finding.rule}))
+                same = bool(self._ranking.with_other_side(known.rule) & (finding.suspects or {finding.rule}))
             if same:
-                return failure
-        return self._failures_by_law.get(finding.rule) if finding.kind == "law" else None
+                return at
+        return self._first_to_break.get(finding.rule) if finding.kind == "law" else None
 
-    def _new(self, seen: Sighting, script: Script) -> Witnessed:
-        _, _, finding = seen
-        crashed = finding.kind in ("crash", "hang") and bool(finding.suspects)
-        blamed = next((rule for rule in script.rules if crashed or rule in finding.suspects), None)
-        # Every try at a hang would take the whole time limit.
-        trial, position, finding = seen if finding.kind in ("hang", "deviation") else self._shrunk(seen, script, blamed)
-        if blamed and finding.suspects:
-            finding = evolve(finding, rule=blamed)
-        failure = Witnessed(finding, script.name, trial.witness(position))
-        self._report.failures.append(failure)
-        return failure
-
-    def _shrunk(self, seen: Sighting, script: Script, blamed: str | None) -> Sighting:
-        trial, position, finding = seen
-        spent = 0
+    def _new(self, seen: Sighting) -> Cause:
+        finding, case = seen.finding, seen.case
+        blamed = rule_of_the_case(finding, case)
 
         def is_same(other: Finding) -> bool:
-            if other.kind != finding.kind or self._waivers_of(other, script) or self._known(other):
+            if other.kind != finding.kind or self._excuses.waivers_of(other, case) or self._known(other) is not None:
                 return False
-            if other.kind == "crash":
-                return _symptom(other) == _symptom(finding)
+            if other.gave_no_answer:
+                return other.kind == "hang" or _symptom(other) == _symptom(finding)
             if not finding.suspects:
                 return other.rule == finding.rule
             return blamed in other.suspects if blamed else bool(other.suspects)
 
-        def sight(lines: list[Line]) -> Sighting | None:
-            nonlocal spent
-            again = self._suite.new_trial()
-            try:
-                again.play(lines)
-            except Malformed:  # Shrinking took away a call that a later one extends.
-                return None
-            finally:
-                spent += again.cost + RESTART_COST * any(answer.lost for answer in again.answers)
-            return next(((again, at, one) for at, found in again.findings for one in found if is_same(one)), None)
+        if finding.kind != "deviation":
+            seen = self._finder.find(seen, is_same, [step.operation for step in self._previous])
+        named = evolve(seen.finding, rule=blamed) if blamed and seen.finding.suspects else seen.finding
+        return Cause(finding=named, case=case.name, witness=seen.witness, occurrences=0)
 
-        whole = trial.lines[: position + 1]
-        # A golden case keeps its author's messages and tokens.
-        simplifiers = [fewer_lines] if script.text else [fewer_lines, *self._suite.simplifiers]
-        bare = [without_claim(line) for line in whole]
-        small = shrink(bare, simplifiers, lambda lines: bool(sight(lines)) if spent < SHRINK_BUDGET else None)
 
-        # State can outlive a manager, so the witness must hold in a fresh process.
-        for lines in (small, whole):
-            self._implementation.close()
-            if confirmed := sight(lines):
-                return confirmed
-        self._implementation.close()
-        trial, position, _ = sight(self._previous + bare) or sight(bare) or seen
-        message = f"{finding.message}, but only after other managers have run in the same process"
-        return trial, position, evolve(finding, rule="isolated", message=message, suspects=frozenset())
+def _is_wrong_answer(finding: Finding) -> bool:
+    return finding.kind in ("mismatch", "law")
 
 
 def _symptom(finding: Finding) -> tuple[str, str]:
     """An error without the numbers and quoted values in it."""
-    return finding.kind, re.sub(r"\d+|'.*'", "", finding.message.partition("\n")[0])
+    return finding.kind, re.sub(r"\d+|'.*'", "", finding.message.partition("\n")[0]).partition(", but only after")[0]

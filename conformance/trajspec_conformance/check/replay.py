@@ -1,116 +1,145 @@
-"""Comparing what a trace expects with the reference's answers, or with an implementation's."""
+"""Comparing what a trace expects with the reference's answers, or with an implementation's.
 
-from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator
-from itertools import chain, groupby
+Only an answer that could have been wrong counts as judged. `{}` for a turn says nothing about what will be trained.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from itertools import groupby
 from pathlib import Path
+from types import MappingProxyType
 
-from attrs import define
+from attrs import frozen
 
-from trajspec_conformance.cases.script import reset
-from trajspec_conformance.check.fitting import Fitter
-from trajspec_conformance.check.trial import Fits, judged
+from trajspec_conformance.check.finding import Finding
+from trajspec_conformance.check.suite import Subject
+from trajspec_conformance.check.trial import play
 from trajspec_conformance.errors import CannotJudge
-from trajspec_conformance.judges.exact import ExactJudge
-from trajspec_conformance.judges.finding import Finding, Judge
-from trajspec_conformance.judges.logprobs import non_finite
-from trajspec_conformance.judges.safety import accepted
-from trajspec_conformance.lifecycle.fitting import GatewayFitter
 from trajspec_conformance.trace.answers import Answer
-from trajspec_conformance.trace.codec import Decoder, Entry
-from trajspec_conformance.trace.operations import DropSession, GetTrajectory, RecordTurn, Reset
-from trajspec_conformance.trace.reader import read_trace
-from trajspec_conformance.trace.schedule import GatewayOperation
+from trajspec_conformance.trace.operations import OPERATIONS, Operation, Reset
+from trajspec_conformance.trace.reader import Numbered, Warn, read_trace
+from trajspec_conformance.wire.capabilities import Layer
 from trajspec_conformance.wire.implementation import Implementation
 
+KEPT_PER_RULE = 3
 
-@define
+
+@frozen
+class LocatedFinding:
+    path: Path
+    line: int
+    finding: Finding
+
+
+@frozen(kw_only=True)
+class ReplayReport:
+    files: int
+    findings: tuple[LocatedFinding, ...]  # The first few for each rule.
+    counts: Mapping[str, int]  # Of all findings, by rule.
+    judged: int  # Answers.
+    skipped: int  # Lines that the implementation cannot take, or whose answer depends on one.
+    lacking: tuple[str, ...]  # The capabilities that those need.
+
+    @property
+    def ok(self) -> bool:
+        return not self.findings
+
+
 class Replay:
-    warn: Callable[[str], None]
-    implementation: Implementation | None = None
-    judged: int = 0  # Answers that could have been wrong.
-    skipped: int = 0  # Lines that the implementation cannot take, or that follow one.
+    """Without an implementation, the answers to judge are the trace's own."""
 
-    def findings(self, path: Path) -> Iterator[tuple[int, list[Finding]]]:
-        """What is wrong at each line number."""
-        in_data: list[tuple[int, list[Finding]]] = []
-        entries = _watching_logprobs(read_trace(path, self.warn), in_data)
-        stretches = groupby(_with_layers(path, entries), key=lambda pair: pair[0])
-        verdicts = (one for layer, pairs in stretches for one in self._judged(layer, (entry for _, entry in pairs)))
-        return ((number, findings) for number, findings in chain(verdicts, in_data) if findings)
+    def __init__(self, subject_of: Callable[[Layer], Subject], implementation: Implementation | None) -> None:
+        self._subject_of, self._implementation = subject_of, implementation
+        self._findings: list[LocatedFinding] = []
+        self._counts: Counter[str] = Counter()
+        self._lacking: set[str] = set()
+        self._files = self._judged = self._skipped = self._exports_run = self._exports_skipped = 0
 
-    def _judged(self, layer: str, entries: Iterator[tuple[int, Entry]]) -> Iterator[tuple[int, list[Finding]]]:
-        if self.implementation is None:
-            return self._recorded(_judge_of(layer, None), entries)
-        if self.implementation.capabilities.layer == layer:
-            return self._against(self.implementation, entries)
-        self.skipped += sum(1 for _ in entries)
-        return iter(())
+    def add(self, path: Path, warn: Warn) -> None:
+        self._files += 1
+        for layer, stretch in groupby(_with_layers(path, read_trace(path, warn)), key=lambda pair: pair[0]):
+            subject = self._subject_of(layer)
+            operations = self._watching_data(subject, path, (numbered for _, numbered in stretch))
+            if self._implementation is None:
+                self._judge_recorded(subject, path, operations)
+            elif self._implementation.capabilities.layer == layer:
+                self._judge_answers(self._implementation, subject, path, operations)
+            else:
+                for _, operation in operations:
+                    self._skip(operation, [f"layer {layer}"])
 
-    def _recorded(self, judge: Judge, entries: Iterator[tuple[int, Entry]]) -> Iterator[tuple[int, list[Finding]]]:
-        for number, entry in entries:
-            self.judged += entry.claim not in (None, Answer())
-            yield number, judge.judge(entry.operation, entry.claim)
+    def report(self) -> ReplayReport:
+        """Raises if a PASS would mean nothing."""
+        lacking = tuple(sorted(self._lacking))
+        if not self._findings and (not self._judged or (self._exports_skipped and not self._exports_run)):
+            if self._skipped:
+                skipped = f"{self._skipped:,} of the lines were skipped, as the implementation lacks"
+                raise CannotJudge(f"nothing to check: no export was judged; {skipped}: {', '.join(lacking)}")
+            raise CannotJudge("nothing to check: no line expects or gets an answer that could be wrong")
+        return ReplayReport(
+            files=self._files,
+            findings=tuple(self._findings),
+            counts=MappingProxyType(dict(self._counts)),
+            judged=self._judged,
+            skipped=self._skipped,
+            lacking=lacking,
+        )
 
-    def _against(
-        self, implementation: Implementation, entries: Iterator[tuple[int, Entry]]
-    ) -> Iterator[tuple[int, list[Finding]]]:
+    def _judge_recorded(self, subject: Subject, path: Path, operations: Iterable[Numbered]) -> None:
+        judge = subject.replay_judge(None)
+        for number, operation in operations:
+            self._judged += _says_something(operation.expect)
+            self._keep(path, number, judge.judge(operation, operation.expect).findings)
+
+    def _judge_answers(
+        self, implementation: Implementation, subject: Subject, path: Path, operations: Iterable[Numbered]
+    ) -> None:
         declared = implementation.capabilities
-        judge = _judge_of(declared.layer, declared.supports)
-        fitter: Fits = Fitter(declared, "exact") if declared.layer == "manager" else GatewayFitter(declared)
-        in_step: dict[int, bool] = {}  # Whether each instance has had every line since its reset.
-        for number, read in entries:
-            instance = read.operation.manager
-            implied = [] if instance in in_step or isinstance(read.operation, Reset) else [reset(manager=instance)]
-            for entry in (*map(Decoder().decode, implied), read):
-                fitter.altered = False
-                line = fitter.fit(entry.line)
-                in_step[instance] = not fitter.altered and (isinstance(entry.operation, Reset) or in_step[instance])
-                if line is None or not in_step[instance]:
-                    self.skipped += 1
-                    continue
-                answer, findings = judged(entry, implementation.ask(line), judge)
-                exports = isinstance(entry.operation, (GetTrajectory, GatewayOperation))
-                self.judged += entry.claim is not None or exports or bool(findings)
-                yield number, findings
-                if answer.lost:
+        judge, capability_filter = subject.replay_judge(declared.supports), subject.replay_filter(declared)
+        for number, operation in operations:
+            *implied, filtered = capability_filter.apply([operation])
+            sent = [one.operation for one in (*implied, filtered) if one.operation and not one.lacking]
+            if filtered.operation is None or filtered.lacking:
+                self._skip(operation, filtered.lacking)
+            for step in play(implementation, judge, sent):
+                answer = step.answer
+                judged = _says_something(step.operation.expect) or bool(answer.samples or answer.seen or step.findings)
+                self._judged += judged
+                self._exports_run += step.operation.exports and (judged or answer.seen is not None)
+                self._keep(path, number, step.findings)
+                if answer.halted:
                     return
 
+    def _watching_data(self, subject: Subject, path: Path, operations: Iterable[Numbered]) -> Iterator[Numbered]:
+        judge = subject.data_judge() if subject.data_judge else None
+        for number, operation in operations:
+            if judge:
+                self._keep(path, number, judge.judge(operation, operation.expect).findings)
+            yield number, operation
 
-def _judge_of(layer: str, declared: frozenset[str] | None) -> Judge:
-    """`declared` is None for a recording."""
-    if layer == "manager":
-        return ExactJudge(declared, claims_only=declared is not None)
-    from trajspec_conformance.lifecycle.judge import GatewayJudge
+    def _skip(self, operation: Operation, lacking: Iterable[str]) -> None:
+        self._skipped += 1
+        self._exports_skipped += operation.exports
+        self._lacking.update(lacking)
 
-    return GatewayJudge(declared, claims=None if declared is None else GatewayJudge(None))
+    def _keep(self, path: Path, number: int, findings: Iterable[Finding]) -> None:
+        for finding in findings:
+            self._counts[finding.rule] += 1
+            if self._counts[finding.rule] <= KEPT_PER_RULE:
+                self._findings.append(LocatedFinding(path, number, finding))
 
 
-def _with_layers(path: Path, entries: Iterator[tuple[int, Entry]]) -> Iterator[tuple[str, tuple[int, Entry]]]:
+def _says_something(answer: Answer | None) -> bool:
+    return answer not in (None, Answer())
+
+
+def _with_layers(path: Path, operations: Iterable[Numbered]) -> Iterator[tuple[Layer, Numbered]]:
     """A schedule lasts from a reset with `gateway` to the next reset."""
-    layer = "manager"
-    for number, entry in entries:
-        if isinstance(entry.operation, Reset):
-            layer = "manager" if entry.operation.gateway is None else "gateway"
-        elif isinstance(entry.operation, GatewayOperation) != (layer == "gateway"):
-            needed = "without" if layer == "gateway" else "with"
-            raise CannotJudge(f'{path}:{number}: op: {entry.line["op"]} has to follow a reset {needed} "gateway"')
-        yield layer, (number, entry)
-
-
-def _watching_logprobs(
-    entries: Iterator[tuple[int, Entry]], found: list[tuple[int, list[Finding]]]
-) -> Iterator[tuple[int, Entry]]:
-    turns: defaultdict[int, Counter[str]] = defaultdict(Counter)
-    for number, entry in entries:
-        operation = entry.operation
+    layer: Layer = "manager"
+    for number, operation in operations:
         if isinstance(operation, Reset):
-            turns.pop(operation.manager, None)
-        elif isinstance(operation, (GetTrajectory, DropSession)):
-            del turns[operation.manager][operation.sid]
-        elif isinstance(operation, RecordTurn) and accepted(operation, entry.claim):
-            turns[operation.manager][operation.sid] += 1
-            turn = f"turn {turns[operation.manager][operation.sid]}"
-            if findings := non_finite(operation.turn.output_log_probs, operation.sid, turn):
-                found.append((number, findings))
-        yield number, entry
+            layer = "manager" if operation.gateway is None else "gateway"
+        elif (operation.op in OPERATIONS) != (layer == "manager"):
+            needed = "without" if layer == "gateway" else "with"
+            raise CannotJudge(f'{path}:{number}: op: {operation.op} has to follow a reset {needed} "gateway"')
+        yield layer, (number, operation)

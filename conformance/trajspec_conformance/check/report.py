@@ -1,51 +1,57 @@
-"""What a check found. Every renderer draws from this."""
+"""What a check found. It is built once, and every renderer draws from it."""
 
-from collections import Counter
+from collections.abc import Mapping
 from typing import Literal
 
-from attrs import define, field
+from attrs import frozen
 
-from trajspec_conformance.adapters.protocol import Capabilities, Level
-from trajspec_conformance.judges.finding import Finding
-from trajspec_conformance.profile import Profile
-from trajspec_conformance.trace import Line
+from trajspec_conformance.check.finding import Finding
+from trajspec_conformance.trace.operations import Operation
+from trajspec_conformance.wire.capabilities import Capabilities, Level
 
 
-@define
-class Witnessed:
-    """One root cause, and the shortest trace found that shows it."""
+@frozen(kw_only=True)
+class Cause:
+    """One thing that is wrong, however many answers it spoils."""
 
     finding: Finding
-    case: str = ""
-    trace: list[Line] = field(factory=list)
-    laws: list[str] = field(factory=list)  # Those that the same answer breaks.
+    case: str = ""  # Where it showed first. Empty if it is about the run as a whole.
+    witness: tuple[Operation, ...] = ()  # The shortest trace found that shows it. It expects the specified answers.
+    occurrences: int = 1
+    laws: tuple[str, ...] = ()  # Those that the same answers break.
     reason: str = ""  # Of its waiver.
-    replay: str = ""  # The command that shows it again, once the trace is saved.
-    occurrences: int = 0
 
 
-@define
+@frozen
 class CaseResult:
     name: str
-    failures: list[Witnessed]
     outcome: Literal["passed", "failed", "unsupported", "excused"]
+    failures: tuple[int, ...] = ()  # Positions among the failures of the report.
 
 
-@define
+@frozen
+class Profile:
+    behaviours: Mapping[str, str]  # By probe: what happened, in words.
+    trained_share: float | None  # Of the tokens sampled in the realistic sessions. None if one gave no sound answer.
+    exported_per_trained: float | None
+
+
+@frozen(kw_only=True)
 class Report:
     implementation: Capabilities
     level: Level
     seed: int
-    failures: list[Witnessed] = field(factory=list)
-    known_deviations: list[Witnessed] = field(factory=list)
-    fixed_deviations: list[str] = field(factory=list)
-    waived: list[Witnessed] = field(factory=list)
-    unsupported: dict[str, list[str]] = field(factory=dict)  # Each missing capability, and the rules left unchecked.
-    exercised: Counter[str] = field(factory=Counter)
-    cases: list[CaseResult] = field(factory=list)
-    operations: int = 0
-    stopped_early: bool = False
-    profile: Profile | None = None
+    failures: tuple[Cause, ...]
+    known_deviations: tuple[Cause, ...]
+    fixed_deviations: tuple[str, ...]
+    waived: tuple[Cause, ...]
+    unsupported: Mapping[str, tuple[str, ...]]  # Each missing capability, and the rules left unchecked.
+    exercised: Mapping[str, int]
+    cases: tuple[CaseResult, ...]
+    operations: int
+    stopped_early: bool
+    profile: Profile | None
+    notes: tuple[str, ...]
 
     @property
     def ok(self) -> bool:

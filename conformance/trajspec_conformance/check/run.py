@@ -1,146 +1,179 @@
-"""A whole check, from the first case to the report."""
+"""A whole check, from the first case to the report. The command and pytest both drive a `Check`."""
 
 import time
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from difflib import get_close_matches
 from itertools import count
+from types import MappingProxyType
 
-from trajspec_conformance.adapters.protocol import Level
-from trajspec_conformance.cases.script import Script
+from attrs import define, field, frozen
+
 from trajspec_conformance.check.causes import Causes
-from trajspec_conformance.check.manager_suite import ManagerSuite
-from trajspec_conformance.check.report import CaseResult, Report, Witnessed
-from trajspec_conformance.check.suite import suite_for
-from trajspec_conformance.check.trial import Trial, without_claim
+from trajspec_conformance.check.excuses import Excuses
+from trajspec_conformance.check.finding import Finding
+from trajspec_conformance.check.report import CaseResult, Cause, Profile, Report
+from trajspec_conformance.check.suite import PROFILE, SEARCH, Suite
+from trajspec_conformance.check.trial import Trial
 from trajspec_conformance.check.waivers import Waiver
-from trajspec_conformance.errors import CannotJudge
-from trajspec_conformance.judges.finding import Finding, Kind
-from trajspec_conformance.profile import measure_profile
-from trajspec_conformance.spec_text import rule_texts
-from trajspec_conformance.trace import Line
-from trajspec_conformance.trace.answers import Answer
+from trajspec_conformance.check.witness import HangDidNotRecur, WitnessFinder
+from trajspec_conformance.trace.case import Case
 from trajspec_conformance.wire.implementation import Implementation
 
-SEARCH = Script("stateful-search", (), ())
-PROFILE = Script("profile", (), ())
-MAX_HANGS = 2
-MAX_CRASHES = 10
+MAX_HALTS = {"hang": 2, "crash": 10}
 """A hang costs the time limit and a dead process a restart, so a run ends after a few."""
 
 
-class Checker:
-    def __init__(
-        self,
-        implementation: Implementation,
-        *,
-        level: Level | None = None,
-        seed: int = 0,
-        strict: bool = False,
-        fail_fast: bool = False,
-        waivers: Sequence[Waiver] = (),
-    ) -> None:
-        declared = implementation.capabilities
-        self.report = Report(declared, level or declared.level, seed)
-        self.suite = suite_for(implementation, self.report.level)
-        if unknown := sorted(declared.known_deviations - self.suite.deviations):
-            raise CannotJudge(f"no known deviation is called {unknown[0]}; there are: {sorted(self.suite.deviations)}")
-        self.report.unsupported = self.suite.unsupported
-        self._unchecked = {rule for rules in self.suite.unsupported.values() for rule in rules}
-        self._causes = Causes(self.report, self.suite, implementation, waivers, strict)
-        self._fail_fast, self._waivers = fail_fast, waivers
-        self._losses: list[str] = []
+@frozen(kw_only=True)
+class Options:
+    seed: int = 0
+    strict: bool = False
+    fail_fast: bool = False
+    waivers: Sequence[Waiver] = ()
+    search_seconds: float = 0
+    cases: Sequence[Case] | None = None  # In place of the suite's.
+    progress: Callable[[str], None] = lambda _: None
+
+
+class Check:
+    """Plays the cases in order, and only as far as it is asked to.
+
+    If a hang cannot be brought back, the run starts again in a fresh process. In that second run any hang counts.
+    """
+
+    def __init__(self, implementation: Implementation, suite: Suite, options: Options) -> None:
+        self._implementation, self._suite, self._options = implementation, suite, options
+        self._run = _Run(implementation, suite, options, unconfirmed_hang=None)
 
     @property
-    def stopped(self) -> bool:
-        worn_out = self._losses.count("hang") >= MAX_HANGS or self._losses.count("crash") >= MAX_CRASHES
-        return worn_out or (self._fail_fast and not self.report.ok)
+    def failures(self) -> Sequence[Cause]:
+        """Those found so far."""
+        return self._run.causes.failures
 
-    def run(self, *, search_seconds: float = 0, progress: Callable[[str], None] = lambda _: None) -> Report:
-        for script in self.suite.scripts():
-            if self.stopped:
-                break
-            progress(script.name)
-            self.play(script)
-        deadline = time.monotonic() + search_seconds
-        for number in count():
-            if self.stopped or (number and time.monotonic() > deadline):
-                break
-            progress(f"{SEARCH.name}, round {number + 1}")
-            self.search(number)
-        if not self.stopped and isinstance(self.suite, ManagerSuite):
-            self._profile()
-        self.report.stopped_early = self.stopped
-        if not self.stopped:
-            self.report.failures += self.bad_waivers()
-            self._sum_up()
-        return self.report
+    def result(self, position: int) -> CaseResult | None:
+        """Of the case at that position. None if the run stopped before it."""
+        while len(self._run.results) <= position:
+            if not self._advance():
+                return None
+        return self._run.results[position]
 
-    def play(self, script: Script) -> CaseResult:
-        result = CaseResult(script.name, [], "passed")
-        with self._trial(script, result) as trial:
-            trial.play(script.lines)
-        if result.outcome == "passed" and (not trial.judge.exercised or self._unchecked.intersection(script.rules[:1])):
-            result.outcome = "unsupported"
-        self.report.cases.append(result)
-        return result
+    def report(self) -> Report:
+        while self._advance():
+            pass
+        return self._run.report()
 
-    def search(self, round_number: int = 0) -> CaseResult:
-        result = CaseResult(f"{SEARCH.name}-{round_number + 1}" if round_number else SEARCH.name, [], "passed")
-        self.suite.search(lambda: self._trial(SEARCH, result), self.report.seed + (round_number << 32))
-        self.report.cases.append(result)
-        return result
+    def _advance(self) -> bool:
+        try:
+            return self._run.play_next()
+        except HangDidNotRecur as hang:
+            self._implementation.close()
+            self._run = _Run(self._implementation, self._suite, self._options, unconfirmed_hang=str(hang))
+            return True
 
-    def bad_waivers(self) -> list[Witnessed]:
-        """To be asked once the golden cases have run."""
-        failures = []
-        for rule in (waiver.rule for waiver in self._waivers):
-            if rule not in rule_texts():
-                hint = "".join(f"; did you mean {near}?" for near in get_close_matches(rule, rule_texts(), 1))
-                failures.append(_of_the_run(rule, "waiver", f"the waiver names no rule{hint}"))
-            elif rule in self.suite.rules | self.suite.deviations and rule not in self._causes.waivers_needed:
-                failures.append(_of_the_run(rule, "waiver", "its golden cases all pass, so the waiver has to go"))
-        return failures
+
+@define
+class _Tally:
+    """Of one case, which may take many trials."""
+
+    failures: dict[int, None] = field(factory=dict)
+    has_findings: bool = False
+    exercised: bool = False
+
+
+class _Run:
+    def __init__(
+        self, implementation: Implementation, suite: Suite, options: Options, unconfirmed_hang: str | None
+    ) -> None:
+        self._declared, self._suite, self._options = implementation.capabilities, suite, options
+        self._unconfirmed_hang = unconfirmed_hang
+        self._excuses = Excuses(suite, self._declared.known_deviations, options.waivers, strict=options.strict)
+        finder = WitnessFinder(implementation, suite, doubts_hangs=unconfirmed_hang is None)
+        self.causes = Causes(suite.ranking, self._excuses, finder)
+        self.results: list[CaseResult] = []
+        self._pending = self._cases()
+        self._unchecked = {rule for rules in suite.unsupported.values() for rule in rules}
+        self._exercised: Counter[str] = Counter()
+        self._halts: Counter[str] = Counter()
+        self._operations = 0
+        self._profile: Profile | None = None
+
+    def play_next(self) -> bool:
+        if self._stopped or (pending := next(self._pending, None)) is None:
+            return False
+        case, round_number = pending
+        name = f"{case.name}-{round_number + 1}" if round_number else case.name
+        self._options.progress(name)
+        tally = _Tally()
+        if case is SEARCH:
+            self._suite.search(lambda: self._trial(case, tally), self._options.seed + (round_number << 32))
+        elif case is PROFILE:
+            self._profile = self._suite.profile(lambda: self._trial(case, tally))
+        else:
+            with self._trial(case, tally) as trial:
+                trial.play(case.operations)
+
+        if tally.has_findings:
+            self.results.append(CaseResult(name, "failed" if tally.failures else "excused", tuple(tally.failures)))
+        else:
+            supported = tally.exercised and not self._unchecked.intersection(case.rules[:1])
+            self.results.append(CaseResult(name, "passed" if supported else "unsupported"))
+        return True
+
+    def report(self) -> Report:
+        failures = [*self.causes.failures]
+        if not self._stopped:
+            failures += (Cause(finding=finding) for finding in self._excuses.bad_waivers())
+        if not failures:  # A failure can end every trace early, and would then be reported as many.
+            failures += (Cause(finding=finding) for finding in self._unreached())
+        fixed = self._declared.known_deviations - self._excuses.known_deviations.keys()
+        second_run = f"the run was started again after a hang that did not recur by itself: {self._unconfirmed_hang}"
+        return Report(
+            implementation=self._declared,
+            level=self._suite.level,
+            seed=self._options.seed,
+            failures=tuple(failures),
+            known_deviations=tuple(self._excuses.known_deviations.values()),
+            fixed_deviations=() if failures else tuple(sorted(fixed)),
+            waived=tuple(self._excuses.waived.values()),
+            unsupported=MappingProxyType(dict(self._suite.unsupported)),
+            exercised=MappingProxyType(dict(sorted(self._exercised.items()))),
+            cases=tuple(self.results),
+            operations=self._operations,
+            stopped_early=self._stopped,
+            profile=self._profile,
+            notes=() if self._unconfirmed_hang is None else (second_run,),
+        )
+
+    @property
+    def _stopped(self) -> bool:
+        worn_out = any(self._halts[how] >= most for how, most in MAX_HALTS.items())
+        return bool(self.causes.failures) and (worn_out or self._options.fail_fast)
+
+    def _cases(self) -> Iterator[tuple[Case, int]]:
+        """Each with the number of its round. Only the search has more than one."""
+        for case in self._suite.cases() if self._options.cases is None else self._options.cases:
+            deadline = time.monotonic() + (self._options.search_seconds if case is SEARCH else 0)
+            for round_number in count():
+                yield case, round_number
+                if time.monotonic() >= deadline:
+                    break
 
     @contextmanager
-    def _trial(self, script: Script, result: CaseResult) -> Iterator[Trial]:
-        trial = self.suite.new_trial()
-        trial.over = self.stopped
+    def _trial(self, case: Case, tally: _Tally) -> Iterator[Trial]:
+        trial = self._suite.new_trial()
+        trial.over = self._stopped
         yield trial
-        trial.play(list(self.suite.closing(trial.lines)))
-        self.report.exercised += trial.judge.exercised
-        self.report.operations += len(trial.lines)
-        self._losses += [answer.lost for answer in trial.answers if answer.lost]
-        for failure in self._causes.file(trial, script):
-            if failure not in result.failures:
-                result.failures.append(failure)
-            if self._fail_fast:
+        trial.play(list(self._suite.closing(trial.operations)))
+        self._exercised += trial.judge.exercised
+        self._operations += len(trial.steps)
+        self._halts.update(step.answer.halted for step in trial.steps if step.answer.halted)
+        tally.exercised |= any(trial.judge.exercised.values())
+        tally.has_findings |= any(step.findings for step in trial.steps)
+        for position in self.causes.group(case, trial.steps):
+            tally.failures[position] = None
+            if self._options.fail_fast:
                 break
-        if trial.findings:
-            result.outcome = "failed" if result.failures else "excused"
 
-    def _profile(self) -> None:
-        """Its sessions are judged like any others, so the profile cannot show a fault that the verdict misses."""
-        result = CaseResult(PROFILE.name, [], "passed")
-
-        def answers_to(lines: Sequence[Line]) -> list[Answer]:
-            with self._trial(PROFILE, result) as trial:
-                return list(trial.play(map(without_claim, lines)).answers)
-
-        self.report.profile = measure_profile(answers_to, self.report.implementation.supports)
-        self.report.cases.append(result)
-
-    def _sum_up(self) -> None:
-        report = self.report
-        if report.ok:  # A failure can end every trace early, and would then be reported as many.
-            for rule in sorted(self.suite.rules - self._unchecked - report.exercised.keys()):
-                report.failures.append(
-                    _of_the_run(rule, "unreached", "it is supported, but the run never exercised it")
-                )
-        if report.ok:
-            seen = {one.finding.rule for one in report.known_deviations}
-            report.fixed_deviations = sorted(report.implementation.known_deviations - seen)
-
-
-def _of_the_run(rule: str, kind: Kind, message: str) -> Witnessed:
-    return Witnessed(Finding(rule, kind, message), occurrences=1)
+    def _unreached(self) -> Iterator[Finding]:
+        for rule in sorted(self._suite.rules - self._unchecked - self._exercised.keys()):
+            yield Finding(rule, "unreached", "it is supported, but the run never exercised it")

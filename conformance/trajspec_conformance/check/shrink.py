@@ -2,16 +2,15 @@
 
 from collections.abc import Callable, Iterator, Sequence
 
-from trajspec_conformance.trace import Line
+from trajspec_conformance.trace.operations import Operation
 
-Simplifier = Callable[[list[Line]], Iterator[list[Line]]]
-
-OPTIONAL = ("metadata", "extra_metadata", "reward", "max_sample_tokens", "fork_threshold_tokens")
+Simplifier = Callable[[list[Operation]], Iterator[list[Operation]]]
+"""Gives smaller traces to try. An operation that it cannot simplify stays the same object."""
 
 
 def shrink(
-    lines: list[Line], simplifiers: Sequence[Simplifier], fails: Callable[[list[Line]], bool | None]
-) -> list[Line]:
+    operations: list[Operation], simplifiers: Sequence[Simplifier], fails: Callable[[list[Operation]], bool | None]
+) -> list[Operation]:
     """`fails` returns None once it has had enough."""
     improved = True
     while improved:
@@ -20,17 +19,17 @@ def shrink(
             # After a success, go on from the same place: what came before it has just been tried.
             tried = 0
             while True:
-                candidates = enumerate(simplify(lines))
+                candidates = enumerate(simplify(operations))
                 for number, candidate in (pair for pair in candidates if pair[0] >= tried):
-                    verdict = candidate != lines and fails(candidate)
+                    verdict = candidate != operations and fails(candidate)
                     if verdict is None:
-                        return lines
+                        return operations
                     if verdict:
-                        lines, tried, improved = candidate, number, True
+                        operations, tried, improved = candidate, number, True
                         break
                 else:
                     break
-    return lines
+    return operations
 
 
 def spans(length: int) -> Iterator[tuple[int, int]]:
@@ -41,44 +40,6 @@ def spans(length: int) -> Iterator[tuple[int, int]]:
         size //= 2
 
 
-def fewer_lines(lines: list[Line]) -> Iterator[list[Line]]:
-    for start, end in spans(len(lines) - 1):
-        yield lines[:start] + lines[end:]
-
-
-def fewer_fields(lines: list[Line]) -> Iterator[list[Line]]:
-    for name in OPTIONAL:
-        yield [{field: value for field, value in line.items() if field != name} for line in lines]
-    if len(sessions := {line["sid"] for line in lines if "sid" in line}) > 1:
-        yield [line | {"sid": min(sessions)} if "sid" in line else line for line in lines]
-
-
-def fewer_messages(lines: list[Line]) -> Iterator[list[Line]]:
-    """The same positions leave every history, which keeps one a prefix of another."""
-    for start, end in spans(max((len(line["prompt_messages"]) for line in _plain_turns(lines)), default=0)):
-        yield [
-            line | {"prompt_messages": _without(line["prompt_messages"], start, end) or line["prompt_messages"]}
-            if line["op"] == "record_turn"
-            else line
-            for line in lines
-        ]
-
-
-def fewer_tokens(lines: list[Line]) -> Iterator[list[Line]]:
-    turns = [line["turn"] for line in _plain_turns(lines)]
-    for start, end in spans(max((len(turn["prompt_ids"]) + len(turn["output_ids"]) for turn in turns), default=0)):
-        yield [line | {"turn": _cut_out(line["turn"], start, end)} if "turn" in line else line for line in lines]
-
-
-def _plain_turns(lines: list[Line]) -> list[Line]:
-    return [] if any("extends" in line for line in lines) else [line for line in lines if line["op"] == "record_turn"]
-
-
-def _cut_out(turn: Line, start: int, end: int) -> Line:
-    first, last = (max(position - len(turn["prompt_ids"]), 0) for position in (start, end))
-    outputs = {name: _without(turn[name], first, last) for name in ("output_ids", "output_log_probs") if name in turn}
-    return turn | outputs | {"prompt_ids": _without(turn["prompt_ids"], start, end) or turn["prompt_ids"]}
-
-
-def _without(items: list[object], start: int, end: int) -> list[object]:
-    return items[:start] + items[end:]
+def fewer_operations(operations: list[Operation]) -> Iterator[list[Operation]]:
+    for start, end in spans(len(operations) - 1):
+        yield operations[:start] + operations[end:]

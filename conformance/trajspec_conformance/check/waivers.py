@@ -6,7 +6,7 @@ from pathlib import Path
 from attrs import frozen
 
 from trajspec_conformance.errors import CannotJudge
-from trajspec_conformance.trace.codec import convert
+from trajspec_conformance.trace.decoding import convert
 
 
 @frozen

@@ -1,40 +1,36 @@
-"""The `trajspec` command. Each subcommand imports what it needs when it runs, so that none pays for another."""
+"""The `trajspec` command. Status 1 means a finding and nothing else, so every other way to fail ends in 2."""
 
 import gc
 import signal
 import sys
+from collections.abc import Sequence
 
-import typer
-
-from trajspec_conformance.cli.audit import audit
-from trajspec_conformance.cli.check import check
-from trajspec_conformance.cli.replay import replay
-from trajspec_conformance.cli.serve import serve
-from trajspec_conformance.cli.spec import spec
-from trajspec_conformance.errors import CannotJudge
-
-app = typer.Typer(
-    help="Check agent-RL trajectory managers. Exit status: 0 holds, 1 a finding, 2 could not judge.",
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
-)
-for command in (check, replay, audit, spec, serve):
-    app.command()(command)
+from trajspec_conformance.cli.report_files import discard_earlier_reports
+from trajspec_conformance.cli.streams import make_streams_tolerant
 
 
 def main() -> None:
     gc.set_threshold(100_000)  # Traces are many small objects without cycles; the default rescans them all the time.
-    for ending in (signal.SIGTERM, signal.SIGHUP):
-        signal.signal(ending, lambda number, _: sys.exit(128 + number))  # Unwinds, and so ends the children too.
-    try:
-        app()
-    except CannotJudge as error:
-        from trajspec_conformance.render.text import printable
+    for name in ("SIGTERM", "SIGHUP"):
+        if ending := getattr(signal, name, None):
+            signal.signal(ending, lambda number, _: sys.exit(128 + number))  # Unwinds, and so ends the children too.
+    make_streams_tolerant()
+    sys.exit(run(sys.argv[1:]))
 
-        print(f"trajspec: {printable(str(error))}", file=sys.stderr)
-        sys.exit(2)
-    except Exception as error:  # Python's own status would be 1, which means a finding.
+
+def run(arguments: Sequence[str]) -> int:
+    """Returns the exit status. No report that it names outlives a run without a verdict."""
+    discard_earlier_reports(arguments)
+    try:
+        from trajspec_conformance.cli.app import app
+
+        app(list(arguments), prog_name="trajspec")
+        status = 0
+    except SystemExit as stop:
+        status = stop.code if isinstance(stop.code, int) else 2
+    except Exception as error:
         sys.excepthook(type(error), error, error.__traceback__)
-        sys.exit(2)
+        status = 2
+    if status not in (0, 1):
+        discard_earlier_reports(arguments)
+    return status

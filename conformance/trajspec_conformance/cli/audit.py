@@ -1,10 +1,12 @@
-from contextlib import nullcontext
+from collections.abc import Generator
+from contextlib import closing, nullcontext
 from pathlib import Path
 from typing import Annotated
 
-from typer import Exit, Option
+from typer import Option
 
 from trajspec_conformance.cli.options import JsonFile, Traces, progress_line
+from trajspec_conformance.cli.report_files import require_writable
 from trajspec_conformance.errors import CannotJudge
 
 
@@ -23,16 +25,17 @@ def audit(
         str | None,
         Option(metavar="THRESHOLDS", help="Compare other values of fork_threshold_tokens, as in 0,256,4096."),
     ] = None,
-) -> None:
+) -> int:
     """Account for every sampled token of a recorded run, and hold its samples to the laws."""
     from tempfile import TemporaryFile
 
-    from trajspec_conformance.audit.account import Options
-    from trajspec_conformance.audit.page import SESSIONS_ON_PAGE, page
-    from trajspec_conformance.audit.report import Report
+    from trajspec_conformance.audit.account import Account, Event, Options
     from trajspec_conformance.audit.run import auditing
-    from trajspec_conformance.audit.terminal import SESSIONS_SHOWN, show
-    from trajspec_conformance.audit.tokenizer import load_decoder
+    from trajspec_conformance.audit.tally import tally
+    from trajspec_conformance.audit.tokenizer import add_text, load_decoder
+    from trajspec_conformance.render.audit.json_report import JsonReport
+    from trajspec_conformance.render.audit.page import SESSIONS_ON_PAGE, page
+    from trajspec_conformance.render.audit.terminal import SESSIONS_SHOWN, show
     from trajspec_conformance.render.files import write
     from trajspec_conformance.trace.reader import trace_files
 
@@ -40,27 +43,36 @@ def audit(
         raise CannotJudge(f"--max-loss {max_loss:g}: expected a share from 0 to 1, such as 0.05")
     options = Options(_thresholds(what_if), pictures=html is not None)
     paths = trace_files(traces)
-    for output in filter(None, (json_file, html)):
-        is_trace = output.name.endswith((".jsonl", ".jsonl.gz")) or output.resolve() in map(Path.resolve, paths)
-        if is_trace and output.is_file():
-            raise CannotJudge(f"{output}: the report would overwrite a trace")
+    require_writable(json_file, html, inputs=paths)
     decode = load_decoder(tokenizer) if tokenizer else None
-    with TemporaryFile("w+") if json_file else nullcontext() as spool:
-        report = Report(SESSIONS_ON_PAGE if html else SESSIONS_SHOWN, max_loss, decode, spool)
+
+    def events(json_report: JsonReport | None) -> Generator[Event, None, None]:
+        sessions = 0
         with auditing(paths, options) as files, progress_line() as progress:
             progress(f"{paths[0]} (1 of {len(paths)})")
-            for done, (path, events) in enumerate(zip(paths, files, strict=True), 1):
-                for event in events:
-                    report.add(event)
-                    progress(f"{path} ({done} of {len(paths)}), {report.totals.sessions:,} sessions so far")
-        if not report.totals.sessions and not report.problems:
-            raise CannotJudge("; ".join(["nothing to audit: no session has a turn or a sample", *report.notes]))
-        if json_file:
-            write(json_file, report.as_json())
-    if html:
-        write(html, page(report))
-    show(report)  # Last, as a reader that closes the pipe must not cost the files.
-    raise Exit(0 if report.ok else 1)
+            for done, (path, of_file) in enumerate(zip(paths, files, strict=True), 1):
+                for event in of_file:
+                    if isinstance(event, Account):
+                        sessions += 1
+                        if decode:
+                            add_text(event, decode)
+                        if json_report:
+                            json_report.add_session(event)
+                    progress(f"{path} ({done} of {len(paths)}), {sessions:,} sessions so far")
+                    yield event
+
+    with TemporaryFile("w+") if json_file else nullcontext() as spool:
+        json_report = JsonReport(spool) if spool else None
+        with closing(events(json_report)) as stream:
+            report = tally(stream, keep=SESSIONS_ON_PAGE if html else SESSIONS_SHOWN, max_loss=max_loss)
+        try:
+            if json_file and json_report:
+                write(json_file, json_report.pieces(report))
+            if html:
+                write(html, page(report))
+        finally:  # A full disk does not hide the verdict.
+            show(report)
+    return 0 if report.ok else 1
 
 
 def _thresholds(listed: str | None) -> tuple[int, ...]:

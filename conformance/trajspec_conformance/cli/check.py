@@ -1,11 +1,18 @@
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Exit, Option
+from typer import Argument, Option
 
 from trajspec_conformance.cli.options import IMPL_HELP, Command, JsonFile, Module, Source, TimeLimit, progress_line
+from trajspec_conformance.cli.report_files import require_writable
 from trajspec_conformance.errors import CannotJudge
+
+if TYPE_CHECKING:
+    from trajspec_conformance.check.report import Report
 
 
 class LevelChoice(StrEnum):
@@ -27,36 +34,53 @@ def check(
     time_limit: TimeLimit = None,
     json_file: JsonFile = None,
     junit: Annotated[Path | None, Option(metavar="FILE", help="Also write the report as JUnit XML.")] = None,
-    save: Annotated[Path, Option(metavar="DIR", help="Where the traces of failures go.")] = Path(".trajspec"),
-) -> None:
+    save: Annotated[
+        Path | None, Option(metavar="DIR", help="Where the traces of failures go. Default: .trajspec.")
+    ] = None,
+) -> int:
     """Check an implementation against the laws, and against the rules."""
-    from trajspec_conformance.check.run import Checker
+    from trajspec_conformance.check.run import Check, Options
     from trajspec_conformance.check.waivers import read_waivers
-    from trajspec_conformance.render import files
-    from trajspec_conformance.render.terminal import say, show_report
-    from trajspec_conformance.wire.implementation import start
+    from trajspec_conformance.render.check_files import as_json, as_junit
+    from trajspec_conformance.render.check_terminal import show
+    from trajspec_conformance.render.files import write
+    from trajspec_conformance.wiring import Target, suite_for
 
+    require_writable(json_file, junit, inputs=[waivers] if waivers else [])
     waived = read_waivers(waivers) if waivers else ()
-    with (
-        progress_line() as progress,
-        start(impl, command=command, source=source, module=module, time_limit=time_limit) as implementation,
-    ):
-        checker = Checker(
-            implementation,
-            level=level.value if level else None,
-            seed=seed,
-            strict=strict,
-            fail_fast=fail_fast,
-            waivers=waived,
+    target = Target(impl, command, source, module, time_limit)
+    with progress_line() as progress, target.start() as implementation, _scratch_folder_for_hypothesis():
+        options = Options(
+            seed=seed, strict=strict, fail_fast=fail_fast, waivers=waived, search_seconds=search, progress=progress
         )
-        report = checker.run(search_seconds=search, progress=progress)
+        report = Check(implementation, suite_for(implementation, level.value if level else None), options).report()
+    replays = _save_witnesses(report, save, target.replay_options)
     try:
-        files.save_traces(report.failures, save, implementation.replay_options)
+        if json_file:
+            write(json_file, as_json(report))
+        if junit:
+            write(junit, as_junit(report, replays))
+    finally:  # A full disk does not hide the verdict.
+        show(report, replays)
+    return 0 if report.ok else 1
+
+
+def _save_witnesses(report: "Report", folder: Path | None, replay_options: list[str]) -> list[str | None]:
+    from trajspec_conformance.render.console import say
+    from trajspec_conformance.render.saved_traces import DEFAULT_FOLDER, save_witness
+
+    try:
+        return [save_witness(cause, folder or DEFAULT_FOLDER, replay_options) for cause in report.failures]
     except CannotJudge as error:  # The verdict stands without them.
         say("NOTE", f"{error}; choose another folder with --save", stderr=True)
-    show_report(report)
-    if json_file:
-        files.write(json_file, files.as_json(report))
-    if junit:
-        files.write(junit, files.as_junit(report))
-    raise Exit(0 if report.ok else 1)
+        return [None] * len(report.failures)
+
+
+@contextmanager
+def _scratch_folder_for_hypothesis() -> Iterator[None]:
+    """Or it would leave its caches in the user's folder."""
+    from tempfile import TemporaryDirectory
+
+    with TemporaryDirectory() as folder:
+        os.environ.setdefault("HYPOTHESIS_STORAGE_DIRECTORY", folder)
+        yield

@@ -29,7 +29,7 @@ def progress_line() -> Iterator[Callable[[str], None]]:
     from rich.console import Console
     from rich.text import Text
 
-    from trajspec_conformance.render.text import printable
+    from trajspec_conformance.render.text import one_line
 
     with Console(stderr=True).status("") as status:
-        yield lambda work: status.update(Text(printable(work)))
+        yield lambda work: status.update(Text(one_line(work)))

@@ -1,12 +1,12 @@
 from typing import Annotated
 
-from typer import Argument, Exit
+from typer import Argument
 
 from trajspec_conformance.cli.options import IMPL_HELP, Module, Source
 
 
-def serve(impl: Annotated[str, Argument(help=IMPL_HELP)], source: Source = None, module: Module = None) -> None:
+def serve(impl: Annotated[str, Argument(help=IMPL_HELP)], source: Source = None, module: Module = None) -> int:
     """Run a Python adapter as a program that speaks the stdio protocol."""
-    from trajspec_conformance.wire import worker
+    from trajspec_conformance.worker import work
 
-    raise Exit(worker.serve(impl, source, module))
+    return work(impl, source, module)

@@ -9,7 +9,7 @@ from trajspec_conformance.errors import CannotJudge
 def spec(
     rule: Annotated[str | None, Argument(help="A rule, law or known deviation. Without it, list them all.")] = None,
     traces: Annotated[Path | None, Option(metavar="DIR", help="Write the golden cases there as traces.")] = None,
-) -> None:
+) -> int:
     """Print a rule and its examples."""
     from difflib import get_close_matches
     from itertools import groupby
@@ -27,27 +27,33 @@ def spec(
     else:
         for chapter, texts in groupby(rules.values(), key=lambda text: text.chapter):
             print(chapter, *(f"  {text.id}\n      {text.sentence}" for text in texts), sep="\n")
+    return 0
 
 
 def _print_rule(rule: str) -> None:
-    from trajspec_conformance.cases.golden import golden_cases
-    from trajspec_conformance.lifecycle.cases import golden_schedules
+    from trajspec_conformance.lifecycle.cases import golden as of_gateway
+    from trajspec_conformance.manager.cases import golden as of_manager
     from trajspec_conformance.spec_text import rule_texts
 
     text = rule_texts()[rule]
     print(f"{rule} ({text.chapter})\n\n{text.text}")
-    for case in (*golden_cases(), *golden_schedules()):
+    for case in (*of_manager.golden_cases(), *of_gateway.golden_cases()):
         if rule in case.rules and case.text not in text.text:
             print(f"\n{case.text}")
 
 
 def _write_cases(folder: Path, rule: str | None) -> None:
-    from trajspec_conformance.cases.golden import as_trace, golden_cases
-    from trajspec_conformance.lifecycle.cases import golden_schedules
-    from trajspec_conformance.render.files import as_json_lines, write
+    from trajspec_conformance.lifecycle.cases import golden as of_gateway
+    from trajspec_conformance.manager.cases import golden as of_manager
+    from trajspec_conformance.render.files import write
+    from trajspec_conformance.render.text import one_line
+    from trajspec_conformance.trace.encoding import as_json_lines, trace_line
 
-    traces = {case.name: as_trace(case) for case in golden_cases() if rule in (None, *case.rules)}
-    traces |= {f"lifecycle/{case.name}": [*case.lines] for case in golden_schedules() if rule in (None, *case.rules)}
-    for name, lines in traces.items():
-        write(folder / f"{name}.jsonl", as_json_lines(lines))
-    print(f"wrote {len(traces)} traces to {folder}")
+    sessions, schedules = (
+        [case for case in subject.golden_cases() if rule in (None, *case.rules)] for subject in (of_manager, of_gateway)
+    )
+    traces = {case.name: of_manager.with_whole_answers(case) for case in sessions}
+    traces |= {f"lifecycle/{case.name}": [*case.operations] for case in schedules}
+    for name, operations in traces.items():
+        write(folder / f"{name}.jsonl", as_json_lines(map(trace_line, operations)))
+    print(one_line(f"wrote {len(traces)} traces to {folder}"))

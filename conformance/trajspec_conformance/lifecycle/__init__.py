@@ -1,1 +1,1 @@
-"""The suite for a gateway: the layer that serves requests, and decides which turns a manager ever sees."""
+"""The second subject: a gateway, which serves requests, and decides which turns a manager ever sees."""

@@ -6,15 +6,24 @@ from collections.abc import Iterator, Sequence
 from attrs import define, evolve, field
 
 from trajspec import Tokens, TurnRecord
+from trajspec_conformance.check.finding import Finding, Judgement, side_effects_of
 from trajspec_conformance.errors import CannotJudge
-from trajspec_conformance.judges.deviations import EMPTY_SAMPLE, emptied_by_cut
-from trajspec_conformance.judges.finding import Finding
-from trajspec_conformance.judges.laws import judge_export
 from trajspec_conformance.lifecycle import turns
 from trajspec_conformance.lifecycle.deviations import OVERLAP, UNDELIVERED
+from trajspec_conformance.manager.deviations import EMPTY_SAMPLE, emptied_by_cut
+from trajspec_conformance.manager.export_laws import judge_export
 from trajspec_conformance.trace.answers import Answer, Row, Seen
 from trajspec_conformance.trace.operations import GatewaySettings, Operation, RecordTurn, Reset
-from trajspec_conformance.trace.schedule import Advance, Disconnect, Drop, Finish, Generate, Open, Request
+from trajspec_conformance.trace.schedule import (
+    Advance,
+    Close,
+    Disconnect,
+    Finish,
+    GatewayOperation,
+    Generate,
+    Open,
+    Request,
+)
 
 DELIVERED_ONCE = "delivered-once"
 NOTHING_AFTER_CLOSE = "nothing-after-close"
@@ -47,7 +56,7 @@ class _Exchange:
 class _Session:
     budget: int | None = None
     answered: list[_Exchange] = field(factory=list)  # The delivered, and those that `UNDELIVERED` would record.
-    first: Drop | None = None
+    first: Close | None = None
     deadline: float = 0
     overlapping: set[str] = field(factory=set)
     rows: list[Row] = field(factory=list)
@@ -56,17 +65,19 @@ class _Session:
 class LawJudge:
     def __init__(self) -> None:
         self.exercised: Counter[str] = Counter()
-        self.expected: Answer | None = None
         self._start(Reset())
 
-    def judge(self, operation: Operation, answer: Answer | None, claim: Answer | None = None) -> list[Finding]:
+    def judge(self, operation: Operation, answer: Answer | None) -> Judgement:
         self._follow(operation, answer)
+        return Judgement(self._findings(operation, answer))
+
+    def _findings(self, operation: Operation, answer: Answer | None) -> list[Finding]:
         if answer and answer.error is not None:
-            return [Finding(FINISH_RETURNS, answer.lost or "crash", answer.error)]
+            return [Finding(FINISH_RETURNS, answer.halted or "crash", answer.error)]
         self._blind |= not isinstance(operation, (Reset, Open)) and (answer is None or answer.seen is None)
         if answer is None or self._blind:
             return []
-        findings = [Finding("isolated", "law", effect) for effect in answer.side_effects]
+        findings = side_effects_of(answer)
         # A client may learn of its reply a moment after the call that waited for it has returned.
         for seen in sorted(answer.seen or (), key=lambda one: one.event == "return"):
             findings += self._returned(seen) if seen.event == "return" else self._served(seen)
@@ -81,16 +92,17 @@ class LawJudge:
         self._now, self._blind = 0.0, False  # Blind once a recording has left an answer out.
         self._names: set[str] = set()
         self._exchanges: dict[str, _Exchange] = {}
-        self._calls: dict[str, tuple[Drop, float]] = {}
+        self._calls: dict[str, tuple[Close, float]] = {}
         self._sessions: defaultdict[str, _Session] = defaultdict(_Session)
 
     def _follow(self, line: Operation, answer: Answer | None) -> None:
         if isinstance(line, Reset):
             return self._start(line)
-        if isinstance(line, (Request, Drop)):
+        if isinstance(line, (Request, Close)):
             if line.id in self._names:
                 raise CannotJudge(f"id: {line.id!r} names an earlier request, finish or drop of the same schedule")
             self._names.add(line.id)
+        assert isinstance(line, GatewayOperation)
         session = self._sessions[line.sid]
         match line:
             case Open() if session.budget is None and not (answer and answer.rejected):
@@ -104,7 +116,7 @@ class LawJudge:
                     self._sessions[exchange.request.sid].answered.append(exchange)
             case Disconnect() if (exchange := self._exchanges.get(line.id)) and not exchange.ended:
                 exchange.gone = True
-            case Drop():
+            case Close():
                 session.overlapping |= {line.id} if session.first and session.first.id in self._calls else set()
                 session.first = session.first or line
                 patience = GRACE_SECONDS + (GRACE_SECONDS if line.wait_timeout is None else line.wait_timeout)

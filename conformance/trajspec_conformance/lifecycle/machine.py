@@ -3,26 +3,27 @@
 from hypothesis import strategies as st
 from hypothesis.stateful import initialize, precondition, rule
 
-from trajspec_conformance.cases.script import message
+from trajspec_conformance.check.machine import TrialMachine, run_machine
 from trajspec_conformance.check.suite import OpenTrial
-from trajspec_conformance.lifecycle.cases import ending
-from trajspec_conformance.lifecycle.notation import move
-from trajspec_conformance.lifecycle.tokenizer import encode
-from trajspec_conformance.machines.driver import TrialMachine, run_machine
-from trajspec_conformance.trace import Line
+from trajspec_conformance.lifecycle.cases.probes import ending
+from trajspec_conformance.lifecycle.strategies import (
+    Fields,
+    picks,
+    request_sampling,
+    sampling_defaults,
+    session_ids,
+    spellings,
+    timeouts,
+)
+from trajspec_conformance.lifecycle.turns import history
+from trajspec_conformance.trace.builders import message
+from trajspec_conformance.trace.characters import encode
+from trajspec_conformance.trace.notation.schedules import move
+from trajspec_conformance.trace.operations import Operation
+from trajspec_conformance.trace.schedule import Request
 
 RUNS, STEPS = 40, 24
-SAMPLING: list[Line] = [
-    {},
-    {},
-    {"max_new_tokens": 2},
-    {"max_new_tokens": 9000, "top_k": 3},
-    {"temperature": 0, "stop": ["x"]},
-]
-DEFAULTS: list[Line] = [{}, {"max_new_tokens": 5, "temperature": 0.5}, {"top_p": 0.25, "min_p": 0.125}]
 
-picks = st.sampled_from(range(4))
-timeouts = st.sampled_from([{}, {"wait_timeout": 1}, {"wait_timeout": 2.5}, {"wait_timeout": 8}, {"wait_timeout": 0}])
 when_in_flight = precondition(lambda machine: machine.pending)
 
 
@@ -30,8 +31,8 @@ class GatewayMachine(TrialMachine):
     def __init__(self, open_trial: OpenTrial) -> None:
         super().__init__(open_trial)
         self.sid, self.count = "s", 0
-        self.histories: dict[str, list[list[Line]]] = {}  # Each ends with a reply.
-        self.pending: list[Line] = []
+        self.histories: dict[str, list[list[Fields]]] = {}  # Each ends with a reply.
+        self.pending: list[Request] = []
         self.closed: list[str] = []
 
     @initialize(
@@ -44,27 +45,29 @@ class GatewayMachine(TrialMachine):
         self._play("reset", handler_cancellation=cancels, max_turns_per_sid=cap, fork_threshold_tokens=threshold)
         self._play("open", sid=self.sid, max_context_tokens=budget)
 
-    @rule(budget=st.sampled_from([0, 5, 12, 20]), defaults=st.sampled_from(DEFAULTS))
-    def open_session(self, budget: int, defaults: Line) -> None:
+    @rule(budget=st.sampled_from([0, 5, 12, 20]), defaults=sampling_defaults)
+    def open_session(self, budget: int, defaults: Fields) -> None:
         # A budget given to a closing session, under the overlap deviation, is not part of that deviation's symptom.
         budget = 0 if self.sid in self.closed else budget
         self._play("open", sid=self.sid, max_context_tokens=budget, sampling_defaults=defaults)
 
-    @rule(sid=st.sampled_from(["s", "S", "s2", "default"]))
+    @rule(sid=session_ids)
     def switch_session(self, sid: str) -> None:
         self.sid = sid
 
     @rule(
         back=picks,
         stream=st.booleans(),
-        sampling=st.sampled_from(SAMPLING),
-        spelling=st.sampled_from(["plain", "second", "third"]),
+        sampling=request_sampling,
+        spelling=spellings,
     )
-    def send_request(self, back: int, stream: bool, sampling: Line, spelling: str) -> None:
+    def send_request(self, back: int, stream: bool, sampling: Fields, spelling: str) -> None:
         earlier = self.histories.setdefault(self.sid, [[]])
         messages = [*earlier[-1 - (back // 2) % len(earlier)], message("user", "pq"[back % 2])]
         fields = {"stream": stream, "sampling": sampling, "spelling": spelling}
-        self.pending.append(self._play(f"request {self._name()}", sid=self.sid, messages=messages, **fields))
+        request = self._play(f"request {self._name()}", sid=self.sid, messages=messages, **fields)
+        assert isinstance(request, Request)
+        self.pending.append(request)
 
     @rule(stream=st.booleans(), pick=picks)
     def take_a_turn(self, stream: bool, pick: int) -> None:
@@ -84,21 +87,21 @@ class GatewayMachine(TrialMachine):
     @when_in_flight
     @rule(pick=picks)
     def deliver(self, pick: int) -> None:
-        self._play(f"deliver {self._one(pick)['id']}")
+        self._play(f"deliver {self._one(pick).id}")
 
     @when_in_flight
     @rule(pick=picks, status=st.sampled_from([500, 400, None]))
     def fail(self, pick: int, status: int | None) -> None:
-        self._play(f"fail {self.pending.pop(-1 - pick % len(self.pending))['id']}", status=status)
+        self._play(f"fail {self.pending.pop(-1 - pick % len(self.pending)).id}", status=status)
 
     @when_in_flight
     @rule(pick=picks)
     def disconnect(self, pick: int) -> None:
-        self._play(f"disconnect {self._one(pick)['id']}")
+        self._play(f"disconnect {self._one(pick).id}")
 
     @precondition(lambda machine: machine.count > 1)
     @rule(timeout=timeouts, drops=st.sampled_from([False, False, True]), moves_on=st.booleans())
-    def close_session(self, timeout: Line, drops: bool, moves_on: bool) -> None:
+    def close_session(self, timeout: Fields, drops: bool, moves_on: bool) -> None:
         name = self._name()
         given = {"reward": self.count - 2.5, "extra_metadata": {name: 1}, "base_sample": {"index": self.count}}
         self._play(f"{'drop' if drops else 'finish'} {name}", sid=self.sid, **timeout, **({} if drops else given))
@@ -111,28 +114,28 @@ class GatewayMachine(TrialMachine):
         self._play(f"advance {seconds}", aborts=aborts)
 
     def teardown(self) -> None:
-        self.trial.play(list(ending(self.trial.lines)))
+        self.trial.play(list(ending(self.trial.operations)))
         super().teardown()
 
-    def _one(self, pick: int) -> Line:
+    def _one(self, pick: int) -> Request:
         return self.pending[-1 - pick % len(self.pending)]
 
     def _name(self) -> str:
         self.count += 1
         return f"n{self.count}"
 
-    def _generate(self, request: Line, variant: int, **fields: object) -> None:
+    def _generate(self, request: Request, variant: int, **fields: object) -> None:
         """A reply that ends in a space comes back without it, which is drift."""
         text = chr(ord("A") + self.count % 26) + ("<e>", "xyz", "b ", "")[variant]
         output = encode(text)
         logprobs = [-(self.count * 8 + at) / 256 for at in range(len(output))]
-        self._play(f"generate {request['id']}", output_ids=output, output_log_probs=logprobs, **fields)
-        self.histories[request["sid"]].append([*request["messages"], message("assistant", text.strip())])
+        self._play(f"generate {request.id}", output_ids=output, output_log_probs=logprobs, **fields)
+        self.histories[request.sid].append([*map(dict, history(request)), message("assistant", text.strip())])
 
-    def _play(self, text: str, **fields: object) -> Line:
-        self.trial.play([line := move(text, **fields)])
-        return line
+    def _play(self, text: str, **fields: object) -> Operation:
+        self.trial.play([operation := move(text, **fields)])
+        return operation
 
 
-def run_gateway_machine(open_trial: OpenTrial, seed: int) -> None:
+def search(open_trial: OpenTrial, seed: int) -> None:
     run_machine(lambda: GatewayMachine(open_trial), seed, runs=RUNS, steps=STEPS)

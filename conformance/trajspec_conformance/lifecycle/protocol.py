@@ -7,9 +7,9 @@ from typing import Any, Literal, Protocol
 
 from attrs import frozen
 
-from trajspec_conformance.adapters.protocol import Capabilities
 from trajspec_conformance.errors import CannotJudge
-from trajspec_conformance.lifecycle.tokenizer import Tokenizer
+from trajspec_conformance.lifecycle.rig.tokenizer import Tokenizer
+from trajspec_conformance.wire.capabilities import Capabilities
 
 try:
     from aiohttp import web
@@ -28,7 +28,7 @@ class Site:
     before_reply: Callable[[], Awaitable[None]]  # With `held_replies`: await it before a reply's first byte.
 
 
-class Gateway(Protocol):
+class RunningGateway(Protocol):
     """Arguments are plain JSON under the trace's names, and one that a line leaves out is not passed."""
 
     def open_session(self, sid: str, **options: Any) -> None:
@@ -48,7 +48,7 @@ class GatewayAdapter(Protocol):
     @property
     def dialect(self) -> Literal["openai", "anthropic"]: ...
 
-    def serve(self, site: Site, **options: Any) -> AbstractAsyncContextManager[Gateway]:
+    def serve(self, site: Site, **options: Any) -> AbstractAsyncContextManager[RunningGateway]:
         """A fresh gateway, serving on the running loop. Takes `max_turns_per_sid` and `fork_threshold_tokens`."""
 
 

@@ -3,19 +3,22 @@
 from collections.abc import Iterator, Sequence
 
 from trajspec.lifecycle import Rule
-from trajspec_conformance.adapters.protocol import GATEWAY_FEATURES, SAMPLE_FIELDS, Level
-from trajspec_conformance.cases.script import Script
 from trajspec_conformance.check.shrink import Simplifier
-from trajspec_conformance.check.suite import OpenTrial
+from trajspec_conformance.check.suite import SEARCH, OpenTrial, Subject
 from trajspec_conformance.check.trial import Trial
-from trajspec_conformance.judges.deviations import EMPTY_SAMPLE
-from trajspec_conformance.lifecycle.cases import bystanders, golden_schedules, races
+from trajspec_conformance.lifecycle.blame import RANKING
+from trajspec_conformance.lifecycle.cases.golden import golden_cases
+from trajspec_conformance.lifecycle.cases.probes import bystanders, races
 from trajspec_conformance.lifecycle.deviations import DEVIATIONS
-from trajspec_conformance.lifecycle.fitting import GatewayFitter
-from trajspec_conformance.lifecycle.judge import GatewayJudge
+from trajspec_conformance.lifecycle.filter import GatewayFilter
+from trajspec_conformance.lifecycle.judge import RuleJudge
 from trajspec_conformance.lifecycle.laws import LAWS, LawJudge
-from trajspec_conformance.lifecycle.notation import SID
-from trajspec_conformance.trace import Line
+from trajspec_conformance.lifecycle.simplifiers import fewer_fields
+from trajspec_conformance.manager.deviations import EMPTY_SAMPLE
+from trajspec_conformance.manager.export_laws import EXPORT_LAWS
+from trajspec_conformance.trace.case import Case
+from trajspec_conformance.trace.operations import Operation
+from trajspec_conformance.wire.capabilities import GATEWAY_FEATURES, SAMPLE_FIELDS, Level
 from trajspec_conformance.wire.implementation import Implementation
 
 NEEDED_BY: dict[str, Sequence[str]] = {
@@ -24,45 +27,46 @@ NEEDED_BY: dict[str, Sequence[str]] = {
     "drop": [Rule.DROP_DISCARDS],
 }
 RELEVANT = SAMPLE_FIELDS | GATEWAY_FEATURES | {"threshold", *NEEDED_BY}
-REQUIRED = {"op", "version", "id", "sid", "messages", "output_ids", "output_log_probs", "base_sample", "seconds"}
-
-
-def fewer_fields(lines: list[Line]) -> Iterator[list[Line]]:
-    for at, line in enumerate(lines):
-        simpler = [{key: line[key] for key in line if key != name} for name in line if name not in REQUIRED]
-        simpler += [line | {"gateway": {name: value}} for name, value in line.get("gateway", {}).items()]
-        simpler += [line | {"messages": line["messages"][-1:]}] if "messages" in line else []
-        yield from ([*lines[:at], one, *lines[at + 1 :]] for one in simpler)
-    yield [line | {"sid": SID} if "sid" in line else line for line in lines]
 
 
 class GatewaySuite:
     deviations = DEVIATIONS | {EMPTY_SAMPLE}
+    ranking = RANKING
     simplifiers: Sequence[Simplifier] = (fewer_fields,)
 
     def __init__(self, implementation: Implementation, level: Level) -> None:
-        self._implementation, self._exact = implementation, level == "exact"
-        self.rules = frozenset(
-            {*LAWS, "shape", "faithful", "once", "complete", *(map(str, Rule) if self._exact else ())}
-        )
+        self._implementation, self.level = implementation, level
+        exact = level == "exact"
+        self.rules = frozenset({*LAWS, *EXPORT_LAWS, *(map(str, Rule) if exact else ())})
         lacking = sorted(RELEVANT - implementation.capabilities.supports)
-        self.unsupported = {name: [*map(str, NEEDED_BY.get(name, ()) if self._exact else ())] for name in lacking}
+        self.unsupported = {name: (*map(str, NEEDED_BY.get(name, ()) if exact else ()),) for name in lacking}
 
     def new_trial(self) -> Trial:
         declared = self._implementation.capabilities
-        judge = GatewayJudge(declared.supports) if self._exact else LawJudge()
-        return Trial(self._implementation, judge, GatewayFitter(declared))
+        judge = RuleJudge(declared.supports) if self.level == "exact" else LawJudge()
+        return Trial(self._implementation, judge, GatewayFilter(declared))
 
-    def scripts(self) -> Iterator[Script]:
-        yield from golden_schedules()
+    def cases(self) -> Iterator[Case]:
+        yield from golden_cases()
         yield from bystanders()
         yield from races()
+        yield SEARCH
 
-    def closing(self, played: Sequence[Line]) -> Sequence[Line]:
+    def closing(self, played: Sequence[Operation]) -> Sequence[Operation]:
         """Nothing: an ending leans on many rules, and a golden case should fail for its own alone."""
         return ()
 
     def search(self, open_trial: OpenTrial, seed: int) -> None:
-        from trajspec_conformance.lifecycle.machine import run_gateway_machine
+        from trajspec_conformance.lifecycle.machine import search
 
-        run_gateway_machine(open_trial, seed)
+        search(open_trial, seed)
+
+    def profile(self, open_trial: OpenTrial) -> None:
+        """A gateway has none."""
+
+
+SUBJECT = Subject(
+    suite=GatewaySuite,
+    replay_filter=GatewayFilter,
+    replay_judge=lambda declared: RuleJudge(declared, judges_expect=declared is not None),
+)

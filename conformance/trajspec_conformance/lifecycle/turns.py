@@ -5,7 +5,7 @@ import re
 from attrs import asdict
 
 from trajspec import JsonObject, Tokens
-from trajspec_conformance.lifecycle.tokenizer import decode, render
+from trajspec_conformance.trace.characters import decode, render
 from trajspec_conformance.trace.schedule import Request
 
 TOOL_CALL = "<tool_call><function={}></function></tool_call>"

@@ -9,19 +9,22 @@ import threading
 from collections.abc import Callable
 from contextlib import suppress
 from math import ceil
+from operator import eq
 from pathlib import Path
 from typing import Any
 from weakref import WeakSet
 
 from attrs import define, field
 
-from trajspec_conformance.recorder.compaction import Compactor
+from trajspec_conformance.errors import describe
 from trajspec_conformance.recorder.file import TraceFile, logger
 from trajspec_conformance.recorder.lines import encode, export_fields, turn_fields
-from trajspec_conformance.recorder.values import export_answer, plain
-from trajspec_conformance.trace import VERSION, Line
-from trajspec_conformance.trace.codec import Malformed
-from trajspec_conformance.wire.host import DEFAULT_RECURSION_LIMIT, describe
+from trajspec_conformance.recorder.values import export_answer
+from trajspec_conformance.trace import DEFAULT_RECURSION_LIMIT, MAX_RECURSION_LIMIT, VERSION, Line
+from trajspec_conformance.trace.compaction import Compactor
+from trajspec_conformance.trace.decoding import Malformed
+from trajspec_conformance.trace.live_sessions import ENDINGS, Address, LiveSessions
+from trajspec_conformance.trace.plain import snapshot
 
 OPERATIONS = {
     "record_turn": "record_turn",
@@ -31,27 +34,26 @@ OPERATIONS = {
     "turn_count": "status",
 }
 """The operation of each method."""
-ENDS = ("get_trajectory", "drop_session")
 
 
 @define
 class _Session:
-    start: int  # Of the file that has its lines.
+    start: int | None = None  # Of the file that has its lines.
     lines: list[bytes] = field(factory=list)
-    compactor: Compactor = field(factory=Compactor)
+    compactor: Compactor[bytes] = field(factory=lambda: Compactor(eq))
+    given_up: bool = False
 
 
 class Recording:
     def __init__(self, path: Path, threshold: int | None, has_session: Callable[[Any], object] | None) -> None:
         self._arguments, self._has_session = (path, threshold, has_session), has_session
-        limit = min(max(sys.getrecursionlimit(), DEFAULT_RECURSION_LIMIT), 100_000)
+        limit = min(max(sys.getrecursionlimit(), DEFAULT_RECURSION_LIMIT), MAX_RECURSION_LIMIT)
         threshold = None if threshold is None else ceil(min(threshold, sys.maxsize))  # It may be a float.
         reset = {"op": "reset", "version": VERSION, "fork_threshold_tokens": threshold, "recursion_limit": limit}
         self._file = TraceFile(path, encode(reset))
         self._lock = threading.RLock()
         self._current: str | None = None  # The session of the call under way.
-        self._sessions: dict[str, _Session] = {}
-        self._given_up: set[str] = set()
+        self._sessions = LiveSessions(_Session)
         _RECORDINGS.add(self)
 
     def __reduce__(self) -> tuple[object, ...]:
@@ -77,15 +79,16 @@ class Recording:
                     self._guarded(sid, self._write_failure, asked, error)
                     raise
                 self._guarded(sid, self._write_answer, asked, name, result)
-                if name in ENDS:
-                    self._sessions.pop(sid, None)
-                    self._given_up.discard(sid)
+                self._sessions.end(Address(name, (0, sid)))
                 return result
             finally:
                 self._current = None
 
+    def _live(self, sid: str) -> _Session | None:
+        return self._sessions.get((0, sid))
+
     def _guarded(self, sid: str, step: Callable[..., Any], *arguments: Any) -> Any:
-        if sid in self._given_up:
+        if (session := self._live(sid)) and session.given_up:
             return None
         try:
             return step(sid, *arguments)
@@ -98,19 +101,18 @@ class Recording:
     def _give_up(self, sid: str, reason: str) -> None:
         """What was written is closed by an export without an answer, which claims nothing."""
         logger.warning("session %r is not recorded from here on: %s", sid, reason)
-        self._given_up.add(sid)
-        if sid in self._sessions and self._sessions[sid].lines:
+        session = self._sessions[0, sid]
+        if session.lines:
             with suppress(Exception):
                 self._write(sid, {"op": "get_trajectory", "sid": sid, "base_sample": {}})
-        self._sessions.pop(sid, None)
+        session.lines, session.compactor, session.given_up = [], Compactor(eq), True
 
     def _ask(self, sid: str, name: str, given_sid: object, arguments: Line) -> tuple[Line, set[str]]:
         """The line without its answer. It is made first, as the manager may change what it is given."""
-        if sid not in self._sessions and self._has_session and self._has_session(given_sid):
+        if not self._live(sid) and self._has_session and self._has_session(given_sid):
             self._give_up(sid, "it began before the recording did")
         line: Line = {"op": OPERATIONS[name], "sid": sid}
-        if name == "record_turn" and sid not in self._given_up:
-            session = self._sessions.setdefault(sid, _Session(self._file.start))
+        if name == "record_turn" and not (session := self._sessions[0, sid]).given_up:
             return line | turn_fields(arguments, session.compactor), set()
         request, unsaid = export_fields(arguments) if name == "get_trajectory" else ({}, set())
         return line | request, unsaid
@@ -118,7 +120,7 @@ class Recording:
     def _write_answer(self, sid: str, asked: tuple[Line, set[str]], name: str, result: Any) -> None:
         line, unsaid = asked
         if name != "get_trajectory":
-            self._write(sid, line | {"expect": {name: plain(result)} if line["op"] == "status" else {}})
+            self._write(sid, line | {"expect": {name: snapshot(result)} if line["op"] == "status" else {}})
             return
         try:
             self._write(sid, line | {"expect": export_answer(result, unsaid)})
@@ -134,12 +136,12 @@ class Recording:
             return
         rejection = {"rejected": True} if line["op"] == "record_turn" else {}
         self._write(sid, line | {"expect": rejection | {"error": describe(error)}})
-        if line["op"] in ENDS and sid in self._sessions:
-            self._sessions[sid].compactor = Compactor()  # The session lives on, but `extends` counts anew.
+        if line["op"] in ENDINGS and (session := self._live(sid)):
+            session.compactor = Compactor(eq)  # The session lives on, but `extends` counts anew.
 
     def _write(self, sid: str, line: Line) -> None:
         text = encode(line)
-        if session := self._sessions.get(sid):
+        if session := self._live(sid):
             session.lines.append(text)
             if session.start != self._file.start:
                 session.start, text = self._file.start, b"".join(session.lines)
@@ -148,7 +150,7 @@ class Recording:
     def after_fork(self) -> None:
         """The child goes on in a file of its own, where a session that it continues is written again from its start."""
         if self._current is not None:
-            self._given_up.add(self._current)
+            self._sessions[0, self._current].given_up = True
         self._lock, self._current = threading.RLock(), None
         self._file.start_over(forked=True)
 

@@ -1,13 +1,12 @@
-"""Plain copies of whatever a training process hands to its manager, or gets back."""
+"""Reading the lists and samples that a training process hands to its manager, or gets back."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from enum import Enum
 from math import nan
 from typing import Any
 
-from trajspec_conformance.adapters.protocol import SAMPLE_FIELDS
 from trajspec_conformance.trace import Line
-from trajspec_conformance.trace.codec import MAX_NESTING
+from trajspec_conformance.trace.plain import snapshot
+from trajspec_conformance.wire.capabilities import SAMPLE_FIELDS
 
 NUMBER_FIELDS = {
     "tokens": ("token_ids", "tokens"),
@@ -15,22 +14,6 @@ NUMBER_FIELDS = {
     "rollout_log_probs": ("logprobs", "rollout_log_probs"),
 }
 """The names that samples are known to use. Of two, the last is read."""
-
-
-def plain(value: Any, above: tuple[int, ...] = ()) -> Any:
-    """A deep copy as JSON. A tensor, a cycle, and anything else that JSON cannot hold become the name of the type."""
-    if isinstance(value, Enum):
-        value = value.value
-    elif getattr(value, "ndim", None) == 0:
-        value = value.item()
-    if value is None or type(value) in (str, int, float, bool):
-        return value
-    if id(value) not in above and len(above) < MAX_NESTING:
-        if isinstance(value, Mapping):
-            return {str(key): plain(item, (*above, id(value))) for key, item in value.items()}
-        if isinstance(value, (list, tuple)):
-            return [plain(item, (*above, id(value))) for item in value]
-    return next((kind(value) for kind in (str, int, float) if isinstance(value, kind)), f"<{type(value).__name__}>")
 
 
 def listed(items: Any) -> list[Any]:
@@ -61,7 +44,7 @@ def export_answer(result: Any, unsaid: set[str]) -> Line:
 
 
 def _row(sample: Any, unsaid: set[str]) -> Line:
-    row = {name: plain(value) for name, value in fields_of(sample, sorted(SAMPLE_FIELDS - unsaid)).items()}
+    row = {name: snapshot(value) for name, value in fields_of(sample, sorted(SAMPLE_FIELDS - unsaid)).items()}
     for name, known_as in NUMBER_FIELDS.items():
         if not (found := fields_of(sample, known_as)):
             raise TypeError(f"a sample has no {' or '.join(known_as)}")

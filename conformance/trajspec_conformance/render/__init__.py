@@ -1,1 +1,1 @@
-"""Renderers: a report as a person or a CI system reads it."""
+"""Renderers: a finished report as terminal text, JSON, JUnit or HTML. None of them changes a report."""

@@ -1,8 +1,16 @@
-"""The trace format: golden case, counterexample, recording and wire protocol in one."""
+"""The trace format: golden case, counterexample, recording and wire protocol in one.
+
+An operation is typed from the moment that it is read or generated. It is a plain `Line` only in a file, on the wire
+and at an adapter.
+"""
 
 from typing import Any
 
 VERSION = 1
+DEFAULT_RECURSION_LIMIT = 1000
+MAX_RECURSION_LIMIT = 100_000
+MAX_NESTING = 100
+"""Levels of one message, or of any other free-form value. Comparing or hashing one recurses on them."""
 
 Line = dict[str, Any]
-"""An operation or an answer as plain JSON. Fields that were left out stay left out."""
+"""An operation or an answer as JSON. Fields that were left out stay left out."""

@@ -7,6 +7,9 @@ from msgspec import UNSET, UnsetType
 
 from trajspec import Json, JsonObject, Tokens
 
+FLAGS = ("truncated", "use_tool", "ill_formed")
+"""The keys that the metadata of every sample has."""
+
 
 @frozen(kw_only=True)
 class Row:
@@ -72,4 +75,9 @@ class Answer:
     seen: tuple[Seen, ...] | None = None
     side_effects: tuple[str, ...] = ()
     error: str | None = None
-    lost: Literal["crash", "hang"] | None = None
+    halted: Literal["crash", "hang"] | None = None  # The process died, or ran out of time or memory.
+
+
+@frozen(kw_only=True)
+class MalformedAnswer(Answer):
+    """Stands for something that an implementation said, and that is no answer. Its `error` says why."""

@@ -1,15 +1,39 @@
 """What a trace asks of a manager."""
 
-from typing import Annotated
+from typing import Annotated, ClassVar
 
 from attrs import frozen
 from msgspec import Meta
 
 from trajspec import Call, ExportRequest
-from trajspec_conformance.trace import VERSION
+from trajspec_conformance.trace import DEFAULT_RECURSION_LIMIT, MAX_RECURSION_LIMIT, VERSION
+from trajspec_conformance.trace.answers import Answer
+from trajspec_conformance.trace.live_sessions import SessionKey
 
 Count = Annotated[int, Meta(ge=0)]
-SessionKey = tuple[int, str]
+
+NEVER_SENT = ("expect", "spelled_out", "extends")
+"""The fields of an operation that are not arguments of the implementation."""
+
+
+@frozen(kw_only=True, slots=False)
+class Operation:
+    """A line of a trace.
+
+    To leave an argument out tests the implementation's own default, and to pass the default does not. So a field that
+    has its default is left out of the line, unless `spelled_out` names it: as "reward", or as "turn.ill_formed".
+    """
+
+    op: ClassVar[str]
+    exports: ClassVar[bool] = False
+
+    manager: int = 0
+    expect: Answer | None = None
+    spelled_out: frozenset[str] = frozenset()
+
+    @property
+    def key(self) -> SessionKey:
+        return self.manager, ""
 
 
 @frozen(kw_only=True)
@@ -19,20 +43,20 @@ class GatewaySettings:
 
 
 @frozen(kw_only=True)
-class Reset:
+class Reset(Operation):
     """Replace one instance with a fresh manager; or, with `gateway`, start a schedule on a fresh gateway."""
 
+    op = "reset"
+
     version: int = VERSION
-    manager: int = 0
     fork_threshold_tokens: int | None = None
-    recursion_limit: Annotated[int, Meta(ge=1000, le=100_000)] = 1000
+    recursion_limit: Annotated[int, Meta(ge=DEFAULT_RECURSION_LIMIT, le=MAX_RECURSION_LIMIT)] = DEFAULT_RECURSION_LIMIT
     gateway: GatewaySettings | None = None
 
 
 @frozen(kw_only=True, slots=False)
-class SessionOperation:
+class SessionOperation(Operation):
     sid: str
-    manager: int = 0
 
     @property
     def key(self) -> SessionKey:
@@ -50,45 +74,41 @@ class Extends:
 
 @frozen(kw_only=True)
 class RecordTurn(Call, SessionOperation):
-    extends: Extends | None = None
+    op = "record_turn"
+
+    extends: Extends | None = None  # Set only while a file is read. Everything else gets whole calls.
 
     @property
-    def has_logprobs(self) -> bool:
-        return len(self.turn.output_log_probs) == len(self.turn.output_ids)
+    def miscounts_logprobs(self) -> bool:
+        return len(self.turn.output_log_probs) not in (0, len(self.turn.output_ids))
 
     @property
     def valid(self) -> bool:
         """Whether every implementation has to accept it."""
-        return bool(self.prompt_messages) and (self.has_logprobs or not self.turn.output_log_probs)
+        return bool(self.prompt_messages) and not self.miscounts_logprobs
 
 
 @frozen(kw_only=True)
 class GetTrajectory(ExportRequest, SessionOperation):
-    pass
+    op = "get_trajectory"
+    exports = True
 
 
 @frozen(kw_only=True)
 class DropSession(SessionOperation):
-    pass
+    op = "drop_session"
 
 
 @frozen(kw_only=True)
 class Status(SessionOperation):
-    pass
+    op = "status"
 
 
 @frozen(kw_only=True)
 class Tree(SessionOperation):
-    pass
+    op = "tree"
 
-
-Operation = Reset | SessionOperation
 
 OPERATIONS: dict[str, type[Operation]] = {
-    "reset": Reset,
-    "record_turn": RecordTurn,
-    "get_trajectory": GetTrajectory,
-    "drop_session": DropSession,
-    "status": Status,
-    "tree": Tree,
+    kind.op: kind for kind in (Reset, RecordTurn, GetTrajectory, DropSession, Status, Tree)
 }

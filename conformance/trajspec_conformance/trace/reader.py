@@ -3,6 +3,7 @@
 import codecs
 import gzip
 import json
+import os
 import re
 import sys
 import zlib
@@ -13,11 +14,11 @@ from io import BufferedReader
 from pathlib import Path
 from typing import cast
 
-import msgspec
-
 from trajspec_conformance.errors import CannotJudge
-from trajspec_conformance.trace.codec import MAX_NESTING, Decoder, Entry, Malformed, validate
+from trajspec_conformance.trace import MAX_NESTING
+from trajspec_conformance.trace.decoding import Malformed, Resolver, decode_operation, parse
 from trajspec_conformance.trace.expansion import Expansion
+from trajspec_conformance.trace.operations import Operation
 
 STANDARD_INPUT = Path("-")
 MAX_LINE_BYTES = 256 * 2**20
@@ -26,13 +27,13 @@ MAX_GZIP_RATIO = 100
 LEAST_LINE_COST = 1024
 """Towards the gzip limit. Short lines take longer to read than their size suggests."""
 
-Numbered = tuple[int, Entry]
+Numbered = tuple[int, Operation]
 Warn = Callable[[str], None]
 
 
 def trace_files(paths: Iterable[Path]) -> list[Path]:
     """The files named, and the traces anywhere under the folders named, each once."""
-    files: dict[Path, Path] = {}
+    files: dict[str, Path] = {}
     for path in paths:
         found = [path]
         if path.is_dir():
@@ -40,21 +41,21 @@ def trace_files(paths: Iterable[Path]) -> list[Path]:
         if not found:
             raise CannotJudge(f"{path}: holds no .jsonl or .jsonl.gz file")
         for one in found:
-            files.setdefault(one.resolve(), one)
+            files.setdefault(os.path.realpath(one), one)
     return list(files.values())
 
 
 def read_trace(path: Path, warn: Warn) -> Iterator[Numbered]:
-    """Each entry with its line number. A torn end goes to `warn`."""
+    """Each operation with its line number. A torn end goes to `warn`."""
     return resolved(path, read_unresolved(path, warn, Expansion(all_at_once=True)))
 
 
-def resolved(path: Path, entries: Iterable[Numbered]) -> Iterator[Numbered]:
-    """The entries of a trace, or of one of its sessions, without `extends`."""
-    decoder = Decoder()
-    for number, entry in entries:
+def resolved(path: Path, operations: Iterable[Numbered]) -> Iterator[Numbered]:
+    """The operations of a trace, or of one of its sessions, without `extends`."""
+    resolver = Resolver()
+    for number, operation in operations:
         try:
-            yield number, decoder.resolve(entry)
+            yield number, resolver.whole(operation)
         except Malformed as error:
             raise CannotJudge(f"{path}:{number}: {error}") from None
 
@@ -63,8 +64,8 @@ def read_unresolved(path: Path, warn: Warn, expansion: Expansion) -> Iterator[Nu
     lines = _lines(path, warn)
     for number, text in lines:
         try:
-            entry = validate(parse(text))
-            expansion.count(entry.operation)
+            operation = decode_operation(parse(text))
+            expansion.count(operation)
         except Malformed as error:
             raise CannotJudge(f"{path}:{number}: {error}") from None
         except RecursionError:
@@ -75,15 +76,7 @@ def read_unresolved(path: Path, warn: Warn, expansion: Expansion) -> Iterator[Nu
                 raise CannotJudge(f"{path}:{number}: not JSON in UTF-8, one object a line: {place}") from None
             warn(f"{path}:{number}: the last line is torn, and was left out")
         else:
-            yield number, entry
-
-
-def parse(text: bytes) -> object:
-    """msgspec reads numbers several times as fast, but refuses the NaN and lone surrogates that `json` writes."""
-    try:
-        return msgspec.json.decode(text)
-    except ValueError:
-        return json.loads(text.decode(errors="surrogatepass"))
+            yield number, operation
 
 
 def _is_torn(text: bytes) -> bool:

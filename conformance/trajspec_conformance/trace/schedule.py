@@ -6,7 +6,7 @@ from attrs import field, frozen
 from msgspec import Meta
 
 from trajspec import BaseSample, JsonObject
-from trajspec_conformance.trace.operations import Count, SessionOperation
+from trajspec_conformance.trace.operations import Count, Operation, SessionOperation
 
 Seconds = Annotated[float, Meta(ge=0, le=100_000, multiple_of=0.25)]
 Character = Annotated[int, Meta(ge=1, le=0xD7FF)]
@@ -28,6 +28,8 @@ class GatewayOperation(SessionOperation):
 
 @frozen(kw_only=True)
 class Open(GatewayOperation):
+    op = "open"
+
     sampling_defaults: JsonObject | None = None
     max_context_tokens: Count = 0
 
@@ -43,6 +45,8 @@ class Message:
 
 @frozen(kw_only=True)
 class Request(GatewayOperation):
+    op = "request"
+
     id: str
     messages: Annotated[tuple[Message, ...], Meta(min_length=1)]
     stream: bool = False
@@ -58,6 +62,8 @@ class Request(GatewayOperation):
 
 @frozen(kw_only=True)
 class Generate(GatewayOperation):
+    op = "generate"
+
     id: str
     output_ids: tuple[Character, ...]
     output_log_probs: tuple[float, ...]
@@ -71,29 +77,43 @@ class Generate(GatewayOperation):
 
 @frozen(kw_only=True)
 class Fail(GatewayOperation):
+    op = "fail"
+
     id: str
     status: Annotated[int, Meta(ge=400, le=599)] | None = 500
 
 
 @frozen(kw_only=True)
 class Deliver(GatewayOperation):
+    op = "deliver"
+
     id: str
 
 
 @frozen(kw_only=True)
 class Disconnect(GatewayOperation):
+    op = "disconnect"
+
     id: str
 
 
 @frozen(kw_only=True, slots=False)
-class Drop(GatewayOperation):
+class Close(GatewayOperation):
+    """Ends a session, once its requests are over or the wait has timed out."""
+
     id: str
     wait_timeout: Seconds | None = None
 
 
 @frozen(kw_only=True)
-class Finish(Drop):
-    """A drop that hands the turns out."""
+class Drop(Close):
+    op = "drop"
+
+
+@frozen(kw_only=True)
+class Finish(Close):
+    op = "finish"
+    exports = True
 
     base_sample: BaseSample
     reward: float = 0.0
@@ -102,10 +122,12 @@ class Finish(Drop):
 
 @frozen(kw_only=True)
 class Advance(GatewayOperation):
+    op = "advance"
+
     seconds: Seconds
     aborts: Literal["answered", "cut", "ignored"] = "answered"
 
 
-SCHEDULE: dict[str, type[GatewayOperation]] = {
-    kind.__name__.lower(): kind for kind in (Open, Request, Generate, Fail, Deliver, Disconnect, Finish, Drop, Advance)
+SCHEDULE: dict[str, type[Operation]] = {
+    kind.op: kind for kind in (Open, Request, Generate, Fail, Deliver, Disconnect, Finish, Drop, Advance)
 }

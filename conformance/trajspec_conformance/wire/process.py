@@ -15,10 +15,12 @@ from trajspec_conformance.errors import CannotJudge
 MAX_MEMORY_BYTES = 4 * 2**30
 MAX_ANSWER_BYTES = 256 * 2**20
 POLL_SECONDS = 0.1
+LONGEST_POLL_SECONDS = 2 * POLL_SECONDS
+"""A poll that takes longer means that the checker itself was paused. That time is not held against the child."""
 STDERR_TAIL_BYTES = 1500
 
 
-class ProcessLost(Exception):
+class ProcessHalted(Exception):
     def __init__(self, how: Literal["crash", "hang"], message: str) -> None:
         super().__init__(message)
         self.how = how
@@ -26,6 +28,8 @@ class ProcessLost(Exception):
 
 class LineProcess:
     def __init__(self, command: Sequence[str]) -> None:
+        if not hasattr(os, "killpg"):
+            raise CannotJudge("running an implementation needs POSIX processes, as on Linux or macOS")
         self._stderr = tempfile.TemporaryFile()  # noqa: SIM115 - lives as long as the process
         try:
             self._child = subprocess.Popen(
@@ -44,27 +48,28 @@ class LineProcess:
         self._unsent += request + b"\n"
 
     def receive(self, time_limit: float) -> bytes:
-        started = checked = time.monotonic()
+        waited = checked = 0.0
         answered = b"\n" in self._received
         if answered and self._unsent:
             self._write()  # Keeps the child at work.
         while not answered:
-            writing = [self._input] if self._unsent else []
+            if waited > time_limit:
+                raise ProcessHalted("hang", f"no answer within {time_limit:g} s")
+            if waited - checked > POLL_SECONDS:
+                checked = waited
+                self._check_memory()
+            polled, writing = time.monotonic(), [self._input] if self._unsent else []
             readable, writable, _ = select.select([self._output], writing, [], POLL_SECONDS)
             if writable:
                 self._write()
             if readable:
                 if not (chunk := os.read(self._output, 2**16)):
-                    raise ProcessLost("crash", self._how_it_ended())
+                    raise ProcessHalted("crash", self._how_it_ended())
                 self._received += chunk
                 answered = b"\n" in chunk
-            if (now := time.monotonic()) - started > time_limit:
-                raise ProcessLost("hang", f"no answer within {time_limit:g} s")
+            waited += min(time.monotonic() - polled, LONGEST_POLL_SECONDS)
             if len(self._received) > MAX_ANSWER_BYTES:
-                raise ProcessLost("hang", f"an answer of more than {MAX_ANSWER_BYTES >> 20} MiB")
-            if now - checked > POLL_SECONDS:
-                checked = now
-                self._check_memory()
+                raise ProcessHalted("hang", f"an answer of more than {MAX_ANSWER_BYTES >> 20} MiB")
         answer, _, self._received = self._received.partition(b"\n")
         return bytes(answer)
 
@@ -106,4 +111,4 @@ class LineProcess:
         with suppress(psutil.Error):
             child = psutil.Process(self._child.pid)
             if sum(one.memory_info().rss for one in (child, *child.children(recursive=True))) > MAX_MEMORY_BYTES:
-                raise ProcessLost("hang", f"more than {MAX_MEMORY_BYTES >> 30} GiB of memory in use, and no answer")
+                raise ProcessHalted("hang", f"more than {MAX_MEMORY_BYTES >> 30} GiB of memory in use, and no answer")

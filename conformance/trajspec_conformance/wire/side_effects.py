@@ -4,6 +4,7 @@ from collections.abc import Mapping, MutableMapping, MutableSequence, Sequence
 from typing import Any
 
 from trajspec_conformance.trace import Line
+from trajspec_conformance.trace.live_sessions import ENDINGS, Address, LiveSessions
 
 UNSHARED = ("tokens", "loss_mask", "rollout_log_probs", "metadata")
 MAX_WATCHED_TOKENS = 2000
@@ -11,23 +12,23 @@ MAX_WATCHED_TOKENS = 2000
 
 class SideEffects:
     def __init__(self) -> None:
-        self._watched: dict[int, dict[str, list[tuple[Line, Line]]]] = {}
+        self._watched = LiveSessions[list[tuple[Line, Line]]](list)
         self._exported: dict[int, tuple[object, object]] = {}
         self._ended: list[tuple[Line, Line]] = []  # The calls of the session that ended last,
         self._returned: tuple[Sequence[Any], str] = (), _picture(())  # and its samples, as they are and as they were.
 
-    def watch(self, line: Line, passed: Line, pristine: Line) -> None:
+    def watch(self, address: Address, passed: Line, pristine: Line) -> None:
         """An implementation keeps what it is given, so a call is watched until the session after its own ends."""
-        if line["op"] == "reset":
-            self._watched.pop(line.get("manager", 0), None)
+        if address.op == "reset":
+            self._watched.end(address)
             self._ended, self._returned = [], ((), _picture(()))
         elif passed:
-            self._watched.setdefault(line.get("manager", 0), {}).setdefault(line["sid"], []).append((passed, pristine))
+            self._watched[address.key].append((passed, pristine))
 
-    def after(self, line: Line, answer: Line) -> Line:
-        if line["op"] not in ("get_trajectory", "drop_session"):
+    def after(self, address: Address, answer: Line) -> Line:
+        if address.op not in ENDINGS:
             return {}
-        calls = self._watched.get(line.get("manager", 0), {}).pop(line["sid"], [])
+        calls = [call for session in self._watched.end(address) for call in session]
         effects = [
             f"the caller's {name} was modified"
             for passed, pristine in self._ended + calls

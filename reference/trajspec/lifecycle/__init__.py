@@ -6,9 +6,9 @@ There is no clock and no scheduler here: a timeout is an event like any other, a
 
 from trajspec.lifecycle import events, requests, sessions
 from trajspec.lifecycle.rules import Rule
-from trajspec.lifecycle.state import Flight, Gateway, Phase, Session, Step
+from trajspec.lifecycle.state import Flight, Gateway, GatewaySession, Phase, Step
 
-__all__ = ["Flight", "Gateway", "Phase", "Rule", "Session", "Step", "events", "step"]
+__all__ = ["Flight", "Gateway", "GatewaySession", "Phase", "Rule", "Step", "events", "step"]
 
 
 def step(gateway: Gateway, event: events.Event) -> Step:

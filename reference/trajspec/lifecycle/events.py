@@ -4,16 +4,17 @@ from typing import Literal
 
 from attrs import field, frozen
 
-from trajspec.export import Sample
-from trajspec.frozen import JsonObject
-from trajspec.inputs import Call, ExportRequest, InvalidInput
+from trajspec.fields import InvalidInput, as_floats, as_messages, as_tokens, naming_failures
+from trajspec.frozen import JsonObject, freeze_object
+from trajspec.inputs import Call, ExportRequest
+from trajspec.samples import Sample
 from trajspec.tokens import Tokens
 
 
-@frozen
+@frozen(field_transformer=naming_failures)
 class Open:
     sid: str
-    sampling_defaults: JsonObject = field(factory=JsonObject)
+    sampling_defaults: JsonObject = field(factory=JsonObject, converter=freeze_object)
     max_context_tokens: int = 0
 
     def __attrs_post_init__(self) -> None:
@@ -21,26 +22,26 @@ class Open:
             raise InvalidInput("max_context_tokens", "must not be negative")
 
 
-@frozen
+@frozen(field_transformer=naming_failures)
 class Arrive:
     """A request, with the prompt that its messages render to."""
 
     id: str
     sid: str
-    messages: tuple[JsonObject, ...]
-    prompt_ids: Tokens
-    sampling: JsonObject = field(factory=JsonObject)
+    messages: tuple[JsonObject, ...] = field(converter=as_messages)
+    prompt_ids: Tokens = field(converter=as_tokens)
+    sampling: JsonObject = field(factory=JsonObject, converter=freeze_object)
 
 
-@frozen
+@frozen(field_transformer=naming_failures)
 class Generate:
     """The backend answers. `reply` is the message that its output parses to."""
 
     id: str
-    output_ids: Tokens
-    output_log_probs: tuple[float, ...]
+    output_ids: Tokens = field(converter=as_tokens)
+    output_log_probs: tuple[float, ...] = field(converter=as_floats)
     finish_reason: str
-    reply: JsonObject
+    reply: JsonObject = field(converter=freeze_object)
 
 
 @frozen

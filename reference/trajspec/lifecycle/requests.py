@@ -7,7 +7,8 @@ from trajspec.inputs import Call, TurnRecord
 from trajspec.intake import record_turn
 from trajspec.lifecycle.events import Abort, Arrive, Effect, Fail, Generate, Respond, StartGeneration
 from trajspec.lifecycle.rules import Rule
-from trajspec.lifecycle.state import Flight, Gateway, Phase, Session, Step
+from trajspec.lifecycle.state import Flight, Gateway, GatewaySession, Phase, Step
+from trajspec.rules import applied
 
 DEFAULT_SID = "default"
 DEFAULT_SAMPLING = JsonObject(
@@ -33,10 +34,7 @@ def arrive(gateway: Gateway, request: Arrive) -> Step:
 
     routing_key = None if request.sid == DEFAULT_SID else request.sid
     start = StartGeneration(request.id, request.prompt_ids, _sampling_params(session, request), routing_key)
-    rules = {Rule.REQUEST_GENERATES, Rule.REQUEST_ROUTING_KEY, Rule.REQUEST_SAMPLING, Rule.REQUEST_TOKEN_LIMIT}
-    rules |= {Rule.OPEN_IMPLICIT} if session.phase is Phase.NEW else set()
-    rules |= {Rule.BUDGET_CLAMPS} if session.max_context_tokens else set()
-    return Step(gateway.with_flight(Flight(request)), (start,), rules)
+    return Step(gateway.with_flight(Flight(request)), (start,), _rules_of_start(session, request, start))
 
 
 def generate(gateway: Gateway, flight: Flight, answer: Generate) -> Step:
@@ -74,12 +72,27 @@ def give_up(flight: Flight, status: int | None, *, abort: bool = True) -> tuple[
     return to_backend if flight.client_gone else (*to_backend, Respond(flight.request.id, status))
 
 
-def _sampling_params(session: Session, request: Arrive) -> JsonObject:
+def _sampling_params(session: GatewaySession, request: Arrive) -> JsonObject:
     defaults = {**DEFAULT_SAMPLING, **session.sampling_defaults}
     room = session.max_context_tokens - len(request.prompt_ids) if session.max_context_tokens else None
     limits = (defaults["max_new_tokens"], request.sampling.get("max_new_tokens"), room)
     least = min(limit for limit in limits if isinstance(limit, int))
     return JsonObject({**defaults, **request.sampling, "max_new_tokens": least})
+
+
+def _rules_of_start(session: GatewaySession, request: Arrive, start: StartGeneration) -> frozenset[Rule]:
+    """Only those that decided something."""
+    given = {*session.sampling_defaults, *request.sampling}
+    room = session.max_context_tokens - len(request.prompt_ids)
+    conditions = {
+        Rule.REQUEST_GENERATES: True,
+        Rule.OPEN_IMPLICIT: session.phase is Phase.NEW,
+        Rule.REQUEST_ROUTING_KEY: start.routing_key is not None,
+        Rule.REQUEST_SAMPLING: bool(given - {"max_new_tokens"}),
+        Rule.REQUEST_TOKEN_LIMIT: "max_new_tokens" in given,
+        Rule.BUDGET_CLAMPS: session.max_context_tokens > 0 and start.sampling_params["max_new_tokens"] == room,
+    }
+    return applied(conditions)
 
 
 def _call(request: Arrive, turn: TurnRecord, reply: JsonObject) -> Call:

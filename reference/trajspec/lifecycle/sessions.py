@@ -6,7 +6,7 @@ from trajspec.export import get_trajectory
 from trajspec.lifecycle.events import Close, Open, Reject, Return
 from trajspec.lifecycle.requests import give_up
 from trajspec.lifecycle.rules import Rule
-from trajspec.lifecycle.state import Gateway, Phase, Session, Step
+from trajspec.lifecycle.state import Gateway, GatewaySession, Phase, Step
 from trajspec.rules import Rule as ManagerRule
 from trajspec.state import drop_session
 
@@ -16,7 +16,7 @@ DEFAULT_WAIT_TIMEOUT = 5.0
 def open_session(gateway: Gateway, opening: Open) -> Step:
     phase = gateway.session(opening.sid).phase
     if phase is Phase.NEW:
-        session = Session(Phase.OPEN, opening.sampling_defaults, opening.max_context_tokens)
+        session = GatewaySession(Phase.OPEN, opening.sampling_defaults, opening.max_context_tokens)
         return Step(gateway.with_session(opening.sid, session))
     if phase is Phase.CLOSED:
         return Step(gateway, (), {Rule.OPEN_SINGLE_USE})
@@ -46,7 +46,7 @@ def time_out(gateway: Gateway, closer: Close) -> Step:
 
 
 def end_wait(gateway: Gateway, closer: Close) -> Step:
-    closed = gateway.with_session(closer.sid, Session(Phase.CLOSED))
+    closed = gateway.with_session(closer.sid, GatewaySession(Phase.CLOSED))
     if closer.export is None:
         manager = drop_session(gateway.manager, closer.sid).manager
         return Step(evolve(closed, manager=manager), (Return(closer.id),), {Rule.DROP_DISCARDS})

@@ -1,6 +1,6 @@
 """The state of a gateway: a manager, the phase of each session, and the requests in flight."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from enum import StrEnum
 
 from attrs import evolve, field, frozen
@@ -20,7 +20,7 @@ class Phase(StrEnum):
 
 
 @frozen
-class Session:
+class GatewaySession:
     phase: Phase = Phase.NEW
     sampling_defaults: JsonObject = field(factory=JsonObject)
     max_context_tokens: int = 0
@@ -37,29 +37,37 @@ class Flight:
     client_gone: bool = False
 
 
+def _sessions(sessions: Mapping[str, GatewaySession]) -> FrozenMap[GatewaySession]:
+    return FrozenMap(sessions)
+
+
+def _flights(flights: Mapping[str, Flight]) -> FrozenMap[Flight]:
+    return FrozenMap(flights)
+
+
 @frozen
 class Gateway:
     decode: Callable[[Tokens], str]
     manager: Manager = field(factory=Manager)
     max_turns_per_sid: int | None = None
     handler_cancellation: bool = True
-    sessions: FrozenMap[Session] = field(factory=lambda: FrozenMap({}))
-    flights: FrozenMap[Flight] = field(factory=lambda: FrozenMap({}))
+    sessions: FrozenMap[GatewaySession] = field(factory=dict, converter=_sessions)
+    flights: FrozenMap[Flight] = field(factory=dict, converter=_flights)
 
-    def session(self, sid: str) -> Session:
-        return self.sessions.get(sid) or Session()
+    def session(self, sid: str) -> GatewaySession:
+        return self.sessions.get(sid) or GatewaySession()
 
     def flights_of(self, sid: str) -> list[Flight]:
         return [flight for flight in self.flights.values() if flight.request.sid == sid]
 
-    def with_session(self, sid: str, session: Session) -> "Gateway":
-        return evolve(self, sessions=FrozenMap({**self.sessions, sid: session}))
+    def with_session(self, sid: str, session: GatewaySession) -> "Gateway":
+        return evolve(self, sessions=self.sessions | {sid: session})
 
     def with_flight(self, flight: Flight) -> "Gateway":
-        return evolve(self, flights=FrozenMap({**self.flights, flight.request.id: flight}))
+        return evolve(self, flights=self.flights | {flight.request.id: flight})
 
     def without(self, *flights: Flight) -> "Gateway":
-        return evolve(self, flights=FrozenMap({key: one for key, one in self.flights.items() if one not in flights}))
+        return evolve(self, flights={key: one for key, one in self.flights.items() if one not in flights})
 
 
 def _rules(rules: Iterable[str]) -> frozenset[str]:

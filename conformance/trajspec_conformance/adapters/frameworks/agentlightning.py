@@ -3,7 +3,7 @@
 
 from typing import Any
 
-from trajspec_conformance.adapters.function import Call, FunctionAdapter
+from trajspec_conformance.adapters.function import FunctionAdapter, PlainCall
 from trajspec_conformance.adapters.packages import require
 
 
@@ -14,7 +14,7 @@ def load() -> FunctionAdapter:
     from agentlightning.verl.agl_rollout_manager import CompletedRollout, Triplet
     from agentlightning.verl.rollout_adapter import RolloutAdapter
 
-    def to_rows(calls: list[Call]) -> list[dict[str, Any]]:
+    def to_rows(calls: list[PlainCall]) -> list[dict[str, Any]]:
         events = [
             Event.model_construct(event_type="model_request", data={"prompt_token_ids": call["prompt_ids"], **call})
             for call in calls

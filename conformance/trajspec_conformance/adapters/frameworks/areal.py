@@ -5,7 +5,7 @@ import asyncio
 from typing import Any
 from zlib import crc32
 
-from trajspec_conformance.adapters.function import Call, FunctionAdapter
+from trajspec_conformance.adapters.function import FunctionAdapter, PlainCall
 from trajspec_conformance.adapters.packages import require
 
 
@@ -17,7 +17,7 @@ def load() -> FunctionAdapter:
     model = _ReplayedModel()
     client = ArealOpenAI(engine=model, tokenizer=model, chat_template_type="concat", api_key="unused")
 
-    async def converse(calls: list[Call]) -> dict[str, Any]:
+    async def converse(calls: list[PlainCall]) -> dict[str, Any]:
         cache = InteractionCache()
         for call in calls:
             model.call = call
@@ -44,7 +44,7 @@ class _ReplayedModel:
     """The inference engine, which answers as the current call did, and a tokenizer with a token per word."""
 
     eos_token_id = pad_token_id = 2**32
-    call: Call
+    call: PlainCall
 
     async def agenerate(self, request: Any) -> Any:
         from areal.api import ModelResponse

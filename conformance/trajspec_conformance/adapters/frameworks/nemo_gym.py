@@ -3,7 +3,7 @@
 
 from typing import Any
 
-from trajspec_conformance.adapters.function import Call, FunctionAdapter
+from trajspec_conformance.adapters.function import FunctionAdapter, PlainCall
 from trajspec_conformance.adapters.packages import require
 
 
@@ -13,7 +13,7 @@ def load() -> FunctionAdapter:
     from nemo_gym.token_id_capture.lineage import RolloutLineage, stamp_continuation
     from nemo_gym.token_id_capture.records import TokenEntry, stamp_lineage
 
-    def to_rows(calls: list[Call]) -> list[dict[str, Any]]:
+    def to_rows(calls: list[PlainCall]) -> list[dict[str, Any]]:
         lineage, entries = RolloutLineage(), []
         for number, call in enumerate(calls):
             entry = TokenEntry(

@@ -3,7 +3,7 @@
 
 from typing import Any
 
-from trajspec_conformance.adapters.function import Call, FunctionAdapter
+from trajspec_conformance.adapters.function import FunctionAdapter, PlainCall
 from trajspec_conformance.adapters.packages import require
 
 
@@ -14,7 +14,7 @@ def load() -> FunctionAdapter:
     from openenv.core.harness.capture.graph import TurnNode
     from openenv.core.harness.capture.sessions import Session
 
-    def to_rows(calls: list[Call]) -> list[dict[str, Any]]:
+    def to_rows(calls: list[PlainCall]) -> list[dict[str, Any]]:
         session = Session("session")
         for number, call in enumerate(calls):
             node = TurnNode(

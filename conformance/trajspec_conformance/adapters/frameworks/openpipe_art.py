@@ -5,7 +5,7 @@ import os
 from datetime import UTC, datetime
 from typing import Any
 
-from trajspec_conformance.adapters.function import Call, FunctionAdapter
+from trajspec_conformance.adapters.function import FunctionAdapter, PlainCall
 from trajspec_conformance.adapters.packages import require
 
 
@@ -15,7 +15,7 @@ def load() -> FunctionAdapter:
     os.environ["HF_HUB_OFFLINE"] = "1"  # Or a call without tokens has it look for a tokenizer on the hub.
     from art.trajectories import TokenFlag, Trajectory
 
-    def to_rows(calls: list[Call]) -> list[dict[str, Any]]:
+    def to_rows(calls: list[PlainCall]) -> list[dict[str, Any]]:
         exchanges = [_exchange(number, call) for number, call in enumerate(calls)]
         tokenized = Trajectory(exchanges={"chat_completions": exchanges}).tokenize(multi_history=True)
         masks = tokenized.first_occurrence_masks(where=TokenFlag.SAMPLED)
@@ -28,7 +28,7 @@ def load() -> FunctionAdapter:
     return FunctionAdapter(to_rows, name="openpipe-art", version=version, supports={"branches"}, time_limit=600)
 
 
-def _exchange(number: int, call: Call) -> dict[str, Any]:
+def _exchange(number: int, call: PlainCall) -> dict[str, Any]:
     """The call as a Chat Completions request and the response of a server that returns token ids."""
     sampled = zip(call["output_ids"], call["output_log_probs"], strict=True)
     content = [{"token": f"token_id:{token}", "logprob": log_prob, "top_logprobs": []} for token, log_prob in sampled]

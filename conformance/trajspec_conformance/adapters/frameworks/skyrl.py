@@ -3,7 +3,7 @@
 
 from typing import Any
 
-from trajspec_conformance.adapters.function import Call, FunctionAdapter
+from trajspec_conformance.adapters.function import FunctionAdapter, PlainCall
 from trajspec_conformance.adapters.packages import require
 
 
@@ -13,7 +13,7 @@ def load() -> FunctionAdapter:
     from skyrl.train.generators.base import TrajectoryID
     from skyrl.train.generators.utils import merge_stepwise_output
 
-    def to_rows(calls: list[Call]) -> list[dict[str, Any]]:
+    def to_rows(calls: list[PlainCall]) -> list[dict[str, Any]]:
         steps = {
             "prompt_token_ids": [call["prompt_ids"] for call in calls],
             "response_ids": [call["output_ids"] for call in calls],

@@ -3,7 +3,7 @@
 
 from typing import Any
 
-from trajspec_conformance.adapters.function import Call, FunctionAdapter
+from trajspec_conformance.adapters.function import FunctionAdapter, PlainCall
 from trajspec_conformance.adapters.packages import require
 
 
@@ -14,7 +14,7 @@ def load() -> FunctionAdapter:
     from tinker_cookbook.rl.data_processing import trajectory_to_data
     from tinker_cookbook.rl.types import Trajectory, Transition
 
-    def to_rows(calls: list[Call]) -> list[dict[str, Any]]:
+    def to_rows(calls: list[PlainCall]) -> list[dict[str, Any]]:
         transitions = [
             Transition(
                 ob=ModelInput.from_ints(call["prompt_ids"]),

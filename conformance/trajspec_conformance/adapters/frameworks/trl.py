@@ -3,7 +3,7 @@
 
 from typing import Any
 
-from trajspec_conformance.adapters.function import Call, FunctionAdapter
+from trajspec_conformance.adapters.function import FunctionAdapter, PlainCall
 from trajspec_conformance.adapters.packages import require
 
 
@@ -21,7 +21,7 @@ def load() -> FunctionAdapter:
         def merge(turns: list[Any]) -> Any:
             return _chain_to_sequences(Rollout(completion=[], completion_ids=[], turns=turns))
 
-    def to_rows(calls: list[Call]) -> list[dict[str, Any]]:
+    def to_rows(calls: list[PlainCall]) -> list[dict[str, Any]]:
         sequences, _ = merge([TurnRecord(c["prompt_ids"], c["output_ids"], c["output_log_probs"]) for c in calls])
         return [
             {"tokens": row.input_ids, "loss_mask": row.completion_mask, "rollout_log_probs": row.old_log_probs}

@@ -8,7 +8,7 @@ the first branch that holds it. prime-rl is not a dependency of verifiers, so `_
 from collections.abc import Iterator
 from typing import Any
 
-from trajspec_conformance.adapters.function import Call, FunctionAdapter
+from trajspec_conformance.adapters.function import FunctionAdapter, PlainCall
 from trajspec_conformance.adapters.packages import require
 
 
@@ -19,7 +19,7 @@ def load() -> FunctionAdapter:
     from verifiers.v1.trace import Trace
     from verifiers.v1.types import Response, TurnTokens
 
-    def to_rows(calls: list[Call]) -> list[dict[str, Any]]:
+    def to_rows(calls: list[PlainCall]) -> list[dict[str, Any]]:
         trace = Trace.model_construct()  # The task and the agent, which validation asks for, play no part here.
         for call in calls:
             tokens = TurnTokens.model_construct(

@@ -6,8 +6,8 @@ from collections.abc import Callable
 from aiohttp import web
 from attrs import define
 
-from trajspec_conformance.lifecycle.tokenizer import decode
 from trajspec_conformance.trace import Line
+from trajspec_conformance.trace.characters import decode
 
 FINISH_DETAILS: dict[str, Line] = {
     "stop": {"matched": 4},

@@ -1,1 +1,0 @@
-"""Judges: folds over a transcript that give findings. None of them calls an implementation."""

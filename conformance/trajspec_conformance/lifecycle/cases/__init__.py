@@ -1,0 +1,1 @@
+"""The fixed part of the suite: golden schedules, and two families that are too large to write out."""

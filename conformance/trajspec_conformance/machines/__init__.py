@@ -1,1 +1,0 @@
-"""Stateful Hypothesis machines. Each plays its steps into a trial, which compares and judges every one."""

@@ -1,0 +1,1 @@
+"""The first subject: a trajectory manager."""

@@ -1,0 +1,130 @@
+"""The suite for a trajectory manager."""
+
+from collections.abc import Iterator, Sequence
+
+from attrs import evolve
+
+from trajspec import Rule
+from trajspec_conformance.check.report import Profile
+from trajspec_conformance.check.shrink import Simplifier
+from trajspec_conformance.check.suite import PROFILE, SEARCH, OpenTrial, Subject
+from trajspec_conformance.check.trial import Trial
+from trajspec_conformance.manager.blame import RANKING
+from trajspec_conformance.manager.deviations import EMPTY_SAMPLE, STACK_OVERFLOW
+from trajspec_conformance.manager.filter import ManagerFilter
+from trajspec_conformance.manager.judge import RuleJudge
+from trajspec_conformance.manager.laws import LAWS, LawJudge
+from trajspec_conformance.manager.logprobs import LogprobJudge
+from trajspec_conformance.manager.oracle import SEEN_IN_TREE_ONLY
+from trajspec_conformance.manager.simplifiers import fewer_fields, fewer_messages, fewer_tokens
+from trajspec_conformance.trace.builders import drop, message, record, reset, tree
+from trajspec_conformance.trace.case import Case
+from trajspec_conformance.trace.editing import expecting
+from trajspec_conformance.trace.live_sessions import LiveSessions
+from trajspec_conformance.trace.operations import GetTrajectory, Operation, RecordTurn, Reset
+from trajspec_conformance.wire.capabilities import EVERYTHING, INPUT_KINDS, Level
+from trajspec_conformance.wire.implementation import Implementation
+
+MOST_PLAYED_ALONE = 20
+ABOVE_ZERO_ONLY = [rule for rule in Rule if rule.startswith("rewrite.") and rule is not Rule.REWRITE_OFF]
+NEEDED_BY: dict[str, Sequence[str]] = {
+    "threshold": [Rule.THRESHOLD_DEFAULT, Rule.THRESHOLD_NEGATIVE],
+    "cut": [Rule.CUT_TRUNCATES, Rule.CUT_EMPTY],
+    "tree": sorted(SEEN_IN_TREE_ONLY),
+    "drop": [Rule.SESSION_DROP],
+    "session_status": [Rule.SESSION_STATUS],
+    "intake": [Rule.INTAKE_EMPTY_HISTORY, Rule.INTAKE_LOGPROB_COUNT],
+    "odd_messages": [Rule.MATCH_NULL_REPLY, Rule.FLAG_USE_TOOL],
+    "branches": [Rule.EXPORT_SHARED, Rule.REWRITE_CONTINUED],
+    "reward": [Rule.EXPORT_REWARD],
+    "status": [Rule.EXPORT_STATUS],
+    "rollout_id": [Rule.EXPORT_ROLLOUT_ID],
+    "metadata": [Rule.EXPORT_METADATA, Rule.FLAG_TRUNCATED, Rule.FLAG_USE_TOOL, Rule.FLAG_ILL_FORMED],
+    **{name: [Rule.EXPORT_INHERITED] for name in ("index", "group_index", "prompt", "label")},
+}
+
+
+class ManagerSuite:
+    deviations = frozenset({EMPTY_SAMPLE, STACK_OVERFLOW})
+    ranking = RANKING
+    simplifiers: Sequence[Simplifier] = (fewer_fields, fewer_messages, fewer_tokens)
+
+    def __init__(self, implementation: Implementation, level: Level) -> None:
+        self._implementation, self.level = implementation, level
+        declared = implementation.capabilities
+        if level == "exact" and "tree" in declared.supports and not _shows_tree(implementation):
+            declared = evolve(declared, supports=declared.supports - {"tree"})
+        self._capabilities = declared
+        self.rules = frozenset({*LAWS, *map(str, Rule)} if level == "exact" else LAWS)
+
+        relevant = (EVERYTHING if level == "exact" else INPUT_KINDS | {"cut", "drop"}) | {"side_effects", "loose_json"}
+        needed_by = dict(NEEDED_BY) if level == "exact" else {}
+        if level == "exact":
+            at_zero = declared.fixed_threshold is not None and declared.fixed_threshold <= 0
+            out_of_reach = [*ABOVE_ZERO_ONLY, Rule.DRIFT_REALIGN] if at_zero else [Rule.REWRITE_OFF]
+            needed_by["threshold"] = [*needed_by["threshold"], *out_of_reach]
+        self.unsupported = {
+            name: (*map(str, needed_by.get(name, ())),) for name in sorted(relevant - declared.supports)
+        }
+
+    def new_trial(self) -> Trial:
+        judge = RuleJudge(self._capabilities.supports) if self.level == "exact" else LawJudge(across_sessions=True)
+        return Trial(self._implementation, judge, ManagerFilter(self._capabilities, self.level))
+
+    def cases(self) -> Iterator[Case]:
+        from trajspec_conformance.manager.cases.golden import golden_cases
+        from trajspec_conformance.manager.cases.probes import probes
+
+        yield from golden_cases()
+        yield from probes(self._capabilities)
+        yield from (SEARCH, PROFILE)
+
+    def closing(self, played: Sequence[Operation]) -> Iterator[Operation]:
+        """Without the reference, `isolated` is shown by playing each session again with nothing around it."""
+        alone = [] if self.level == "exact" else list(_exported_sessions(played))
+        for session in alone[:: len(alone) // MOST_PLAYED_ALONE + 1]:
+            if len(session) < len(played):
+                yield from (expecting(operation, None) for operation in session)
+
+    def search(self, open_trial: OpenTrial, seed: int) -> None:
+        from trajspec_conformance.manager.machine import search
+
+        search(open_trial, seed)
+
+    def profile(self, open_trial: OpenTrial) -> Profile:
+        from trajspec_conformance.manager.profile import measure_profile
+
+        return measure_profile(open_trial, self._capabilities.supports)
+
+
+SUBJECT = Subject(
+    suite=ManagerSuite,
+    replay_filter=ManagerFilter,
+    replay_judge=lambda declared: RuleJudge(declared, expect_only=declared is not None),
+    data_judge=LogprobJudge,
+)
+
+
+def _exported_sessions(played: Sequence[Operation]) -> Iterator[list[Operation]]:
+    """Each as a trace of its own, without the calls that have to be rejected."""
+    resets: dict[int, Reset] = {}
+    live = LiveSessions[list[Operation]](list)
+    for operation in played:
+        ended = live.end(operation)
+        if isinstance(operation, Reset):
+            resets[operation.manager] = operation
+        elif isinstance(operation, RecordTurn) and not operation.miscounts_logprobs:
+            live[operation.key].append(operation)
+        elif isinstance(operation, GetTrajectory):
+            yield from ([resets[operation.manager], *calls, operation] for calls in ended)
+
+
+def _shows_tree(implementation: Implementation) -> bool:
+    """Probed once. After this, an error in the tree view is a finding."""
+    turn = record([message("user", "probe")], message("assistant", "probe"), [1], [2], sid="probe")
+    if any(implementation.ask(operation).error is not None for operation in (reset(), turn)):
+        return True  # The cases will report that; it says nothing about the view.
+    view = implementation.ask(tree("probe"))
+    if "drop" in implementation.capabilities.supports and not view.halted:
+        implementation.ask(drop("probe"))
+    return bool(view.nodes or view.halted)

@@ -1,0 +1,54 @@
+"""A check's report in the terminal."""
+
+from collections.abc import Iterator, Sequence
+from textwrap import wrap
+
+from trajspec_conformance.check.report import Profile, Report
+from trajspec_conformance.render.cause import describe, headline
+from trajspec_conformance.render.console import say
+from trajspec_conformance.words import counted
+
+
+def show(report: Report, replays: Sequence[str | None]) -> None:
+    """`replays` has the command for each failure."""
+    if report.profile:
+        say("PROFILE", "measured on made-up sessions", _profile(report.profile))
+    # After a failure these are a line each, so that the failure has the screen.
+    for label, causes in (("KNOWN DEVIATION", report.known_deviations), ("WAIVED", report.waived)):
+        for cause in causes:
+            say(label, cause.finding.rule, describe(cause) if report.ok else ())
+    for cause, replay in zip(report.failures, replays, strict=True):
+        say("FAIL", headline(cause), describe(cause, replay, with_tree=report.level == "exact"))
+    for name in report.fixed_deviations:
+        say("FIXED", f"{name} no longer shows; it need not be excused")
+    for note in (*report.implementation.notes, *report.notes):
+        say("NOTE", note)
+    if report.unsupported:
+        rules = dict.fromkeys(rule for rules in report.unsupported.values() for rule in rules)
+        say(
+            "UNSUPPORTED",
+            ", ".join(report.unsupported),
+            wrap(f"not checked: {', '.join(rules)}", 100, break_on_hyphens=False) if rules else (),
+        )
+    name = f"{report.implementation.name} {report.implementation.version}".strip()
+    say("PASS" if report.ok else "FAIL", f"{name} at level {report.level}: {', '.join(_totals(report))}")
+
+
+def _profile(profile: Profile) -> Iterator[str]:
+    yield from (f"{name + ':':<11}{outcome}" for name, outcome in profile.behaviours.items())
+    if profile.trained_share is not None:
+        yield f"trains {profile.trained_share:.1%} of the tokens sampled"
+    if profile.exported_per_trained is not None:
+        yield f"exports {profile.exported_per_trained:.2f} tokens for each that it trains"
+
+
+def _totals(report: Report) -> Iterator[str]:
+    yield counted(len(report.failures), "failure")
+    if report.known_deviations:
+        yield counted(len(report.known_deviations), "known deviation")
+    if report.waived:
+        yield f"{len(report.waived)} waived"
+    yield counted(len(report.cases), "case")
+    yield counted(report.operations, "operation")
+    yield f"{len(report.exercised)} rules and laws exercised"
+    yield f"seed {report.seed}" + (" (stopped early)" if report.stopped_early else "")

@@ -1,0 +1,53 @@
+"""What an implementation says of itself in the handshake."""
+
+from collections.abc import Iterable
+from typing import Literal
+
+from attrs import field, frozen
+
+Level = Literal["laws", "exact"]
+Layer = Literal["manager", "gateway"]
+
+DEFAULT_TIME_LIMIT = 10.0
+
+SAMPLE_FIELDS = frozenset(
+    {"response_length", "reward", "status", "metadata", "index", "group_index", "rollout_id", "prompt", "label"}
+)
+INPUT_KINDS = frozenset({"intake", "branches", "empty_turns", "missing_logprobs", "odd_messages"})
+EVERYTHING = SAMPLE_FIELDS | INPUT_KINDS | {"threshold", "cut", "drop", "session_status", "tree"}
+GATEWAY_FEATURES = frozenset({"threads", "held_replies", "spellings", "tools"})
+HARNESS_FEATURES = frozenset({"side_effects", "extends", "loose_json"})
+"""What the Python worker does for every adapter, and a program of its own may declare."""
+
+
+def _names(names: Iterable[str]) -> frozenset[str]:
+    return frozenset(names)
+
+
+@frozen(kw_only=True)
+class Capabilities:
+    """What an implementation can be asked. What it lacks is reported as unsupported, never as passed."""
+
+    name: str
+    version: str = ""
+    layer: Layer = "manager"
+    level: Level = "exact"
+    supports: frozenset[str] = field(factory=lambda: EVERYTHING, converter=_names)
+    fixed_threshold: int | None = None  # The threshold that it behaves as, if it does not support one.
+    known_deviations: frozenset[str] = field(default=frozenset(), converter=_names)
+    time_limit: float = DEFAULT_TIME_LIMIT  # Seconds that one call may take.
+    notes: tuple[str, ...] = ()
+
+    def __attrs_post_init__(self) -> None:
+        known = EVERYTHING | GATEWAY_FEATURES if self.layer == "gateway" else EVERYTHING
+        if unknown := self.supports - known - HARNESS_FEATURES:
+            raise ValueError(f"supports: unknown {sorted(unknown)}; choose from {sorted(known)}")
+
+
+@frozen(kw_only=True)
+class Hello:
+    """The answer to `hello`."""
+
+    version: int
+    capabilities: Capabilities
+    worker: bool = False  # Set by trajspec's own worker, whose side of the protocol needs no smoke test.

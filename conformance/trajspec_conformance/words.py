@@ -1,0 +1,14 @@
+"""Counts and long lists, as they are shown to a person."""
+
+from collections.abc import Sequence
+
+
+def elided(items: Sequence[str], most: int) -> list[str]:
+    """The first and last items, and a count of those between."""
+    if len(items) <= most + 1:
+        return list(items)
+    return [*items[: most // 2], f"... {len(items) - most} more ...", *items[len(items) - (most - most // 2) :]]
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

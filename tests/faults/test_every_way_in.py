@@ -1,0 +1,87 @@
+"""The command, a program on stdio and pytest find the same causes."""
+
+import json
+import re
+from xml.etree import ElementTree
+
+import pytest
+
+from tests.faults.catalogue import FAULTS
+
+pytestmark = pytest.mark.slow
+
+
+def shown_by_pytest(folder):
+    """The rule and the kind of each failure that is shown in full, and the reason for each skip."""
+    report = ElementTree.parse(folder / "pytest.xml")
+    screens = "\n".join(failure.text for failure in report.iter("failure"))
+    return re.findall(r"^(\S+) \((\w+)\)$", screens, re.MULTILINE), [
+        one.get("message") for one in report.iter("skipped")
+    ]
+
+
+@pytest.fixture
+def check(run_trajspec, tmp_path):
+    def causes(*arguments):
+        assert run_trajspec("check", *arguments, "--json", "report.json").returncode == 1
+        return json.loads((tmp_path / "report.json").read_text())["failures"]
+
+    return causes
+
+
+def rules_and_kinds(failures):
+    return [(failure["rule"], failure["kind"]) for failure in failures]
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+def test_the_first_cause_is_the_same(check, run_pytest, tmp_path, fault):
+    name, (rule, _) = f"tests.faults.catalogue:{fault}", FAULTS[fault]
+    direct = check(name, "--fail-fast")
+    assert [failure["rule"] for failure in direct] == [rule]
+    assert check("--command", f"trajspec serve {name}", "--fail-fast") == direct
+    assert run_pytest(repr(name), "-x").returncode == 1
+    # The test of one case shows all of that case's causes, where --fail-fast stops at the first.
+    assert shown_by_pytest(tmp_path)[0][:1] == rules_and_kinds(direct)
+
+
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        ("tests.faults.catalogue:never_merges", []),
+        ("tests.faults.catalogue:callers_flags_win", []),
+        ("tests.faults.late:two_policies", []),
+        ("tests.faults.late:two_policies", ["-n", "2"]),
+        ("tests.faults.late:wrong_only_in_the_profile", []),
+        ("tests.lifecycle.catalogue:does_not_wait", []),
+    ],
+    ids=str,
+)
+def test_a_whole_run_has_the_same_causes_and_each_fails_once(check, run_pytest, tmp_path, name, options):
+    direct = check(name, "--junit", "junit.xml")
+    assert check("--command", f"trajspec serve {name}") == direct
+    result = run_pytest(repr(name), *options)
+    shown, skips = shown_by_pytest(tmp_path)
+    assert result.returncode == 1 and sorted(shown) == sorted(rules_and_kinds(direct))
+    assert len(result.stdout.splitlines()) < 40 + 45 * len(direct)
+    assert any(reason.startswith("same cause as ") for reason in skips)
+    in_junit = [one.get("message") for one in ElementTree.parse(tmp_path / "junit.xml").iter("failure")]
+    assert ", ".join(in_junit) == ", ".join(failure["rule"] for failure in direct)
+
+
+def test_a_rule_that_is_never_reached_fails_under_pytest_too(check, run_pytest, tmp_path):
+    name = "tests.faults.late:never_gets_a_short_reply"
+    direct = rules_and_kinds(check(name))
+    assert {kind for _, kind in direct} == {"unreached"}
+    assert run_pytest(repr(name), "-k", "whole-run").returncode == 1
+    assert shown_by_pytest(tmp_path)[0] == direct
+
+
+def test_a_case_that_is_selected_alone_shows_its_cause_in_full(run_pytest, tmp_path):
+    assert run_pytest("'tests.faults.catalogue:divides_reward'", "-k", "reward/1000").returncode == 1
+    assert shown_by_pytest(tmp_path) == ([("export.whole-reward", "mismatch")], [])
+
+
+def test_a_run_that_breaks_off_never_passes_under_pytest(run_pytest, tmp_path):
+    result = run_pytest("'tests.faults.late:cannot_go_on'")
+    assert result.returncode == 1 and "cannot judge: out of licences" in result.stdout
+    assert shown_by_pytest(tmp_path)[1][-1].startswith("not run: the check broke off")

@@ -1,0 +1,72 @@
+"""An environment for each framework on the comparison page."""
+
+import subprocess
+from pathlib import Path
+
+from attrs import frozen
+
+PROJECT = Path(__file__).parents[3]
+TORCH = "torch==2.13.0"
+
+
+@frozen
+class Environment:
+    adapter: str
+    package: str
+    # With `imports`, the package comes without its own dependencies: most of those serve a GPU cluster.
+    imports: str | None = None
+    torch: bool = False
+    needs_python_312: bool = False
+
+    @property
+    def label(self):
+        return f"{self.adapter}-{self.package.split()[0].partition('==')[2]}"
+
+
+ENVIRONMENTS = [
+    Environment("agentcore", "agentcore-rl-toolkit==0.2.0", imports=""),
+    Environment(
+        "agentlightning",
+        "agentlightning==1.0.2 verl==0.8.0",
+        imports="fastapi httpx-retries omegaconf pandas pillow ray structlog tensordict transformers",
+        torch=True,
+    ),
+    Environment(
+        "areal",
+        "areal==1.0.4",
+        imports="aiofiles aiohttp colorlog einops fastapi flask httpx hydra-core lark numba openai orjson pillow ray "
+        "requests tenacity torchdata transformers>=5,<=5.3.0 uvicorn uvloop",
+        torch=True,
+    ),
+    Environment("nemo-gym", "nemo-gym==0.7.0", imports="omegaconf orjson pydantic"),
+    Environment("openenv", "openenv==0.10.0"),
+    Environment("openpipe-art", "openpipe-art==0.5.23", needs_python_312=True),
+    Environment(
+        "skyrl",
+        "skyrl==0.5.0",
+        imports="aiohttp cloudpathlib datasets jaxtyping loguru omegaconf orjson pillow pybase64 pydantic ray "
+        "skyrl-gym torchdata transformers>=5.6.1,<=5.16.1",
+        torch=True,
+        needs_python_312=True,
+    ),
+    Environment("tinker-cookbook", "tinker-cookbook==0.8.1", torch=True),
+    Environment("trl", "trl==1.16.0", torch=True),
+    Environment("trl", "trl==1.21.0", torch=True),
+    Environment("verifiers", "verifiers==0.4.0"),
+]
+
+
+def build(environment, folder, python):
+    """Make the environment in `folder`, or bring it up to date, and return its interpreter."""
+    interpreter = folder / "bin" / "python"
+    if not interpreter.exists():
+        # A torch that `python` already has is used, so that a CPU build need be installed only once.
+        shared = ["--system-site-packages"] if environment.torch else []
+        subprocess.run([python, "-m", "venv", *shared, folder], check=True)
+    install = [interpreter, "-m", "pip", "install", "--quiet", "--no-compile", "--no-warn-conflicts"]
+    wanted = environment.package if environment.imports is None else environment.imports
+    torch = [TORCH] if environment.torch else []
+    subprocess.run([*install, "--editable", PROJECT, *torch, *wanted.split()], check=True)
+    if environment.imports is not None:
+        subprocess.run([*install, "--no-deps", "--ignore-requires-python", *environment.package.split()], check=True)
+    return interpreter

@@ -1,0 +1,113 @@
+"""Check each framework in an environment of its own, save the reports, and redraw the comparison page."""
+
+import argparse
+import json
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from tests.tools.comparison.environments import ENVIRONMENTS, build
+from tests.tools.comparison.page import PAGE, SAVED, drawn, saved_reports
+from trajspec_conformance.trace.encoding import as_json_lines
+
+CONFIRMATIONS = Path(__file__).parent / "confirm"
+
+
+class NotMeasured(Exception):
+    pass
+
+
+def measure(python, adapter, *options):
+    """The full report of a check at level `laws`, each of its violations confirmed without trajspec."""
+    with tempfile.TemporaryDirectory() as scratch:
+        check = ["check", adapter, *options, "--level", "laws", "--json", "report.json"]
+        subprocess.run([python, "-m", "trajspec_conformance", *check], cwd=scratch, stdout=subprocess.DEVNULL)
+        if not (path := Path(scratch, "report.json")).exists():
+            raise NotMeasured("the check gave no report")
+        report = json.loads(path.read_text())
+        for failure in report["failures"]:
+            script = CONFIRMATIONS / f"{adapter}--{failure['rule']}.py"
+            if not script.exists() or subprocess.run([python, script], cwd=scratch, capture_output=True).returncode:
+                raise NotMeasured(f"{script.name} is missing or does not confirm: {failure['message']}")
+    return report
+
+
+def as_files(label, report):
+    """By file name: the part of the report that the page draws on, and each of its traces."""
+    files = {}
+
+    def with_trace_apart(found):
+        name = f"{label}--{found['rule']}.jsonl"
+        files[name] = as_json_lines(found["trace"])
+        return {key: found[key] for key in ("rule", "kind", "message", "laws")} | {"trace": name}
+
+    saved = {
+        "name": report["implementation"]["name"],
+        "version": report["implementation"]["version"],
+        **{key: report[key] for key in ("ok", "level", "seed", "cases", "operations", "exercised", "profile")},
+        "unsupported": [one["capability"] for one in report["unsupported"]],
+        **{key: [with_trace_apart(found) for found in report[key]] for key in ("failures", "known_deviations")},
+    }
+    return files | {f"{label}.json": json.dumps(saved, indent=1) + "\n"}
+
+
+def save(label, files):
+    for stale in SAVED.glob(f"{label}--*.jsonl"):
+        stale.unlink()
+    for name, text in files.items():
+        (SAVED / name).write_text(text)
+    PAGE.write_text(drawn(PAGE.read_text(), saved_reports()))
+
+
+def verify(label, files):
+    page, report = PAGE.read_text(), json.loads(files[f"{label}.json"])
+    saved = json.loads((SAVED / f"{label}.json").read_text())
+    if drawn(page, [report]) != drawn(page, [saved]):
+        raise NotMeasured(f"the page no longer says what was measured:\n{files[f'{label}.json']}")
+
+
+def parse_arguments():
+    parser = argparse.ArgumentParser(prog="python -m tests.tools.comparison.rebuild", description=__doc__)
+    parser.add_argument("names", nargs="*", help="only these adapters (default: all on PyPI)")
+    parser.add_argument("--slime", type=Path, metavar="CHECKOUT", help="also check slime, from this checkout")
+    parser.add_argument("--python312", default="python3.12", metavar="PATH", help="for packages that need Python 3.12")
+    parser.add_argument("--keep", type=Path, metavar="DIR", help="keep the environments here for the next run")
+    parser.add_argument("--verify", action="store_true", help="write nothing; fail if the page would change")
+    arguments = parser.parse_args()
+    known = {one.adapter for one in ENVIRONMENTS} | ({"slime"} if arguments.slime else set())
+    if unknown := set(arguments.names) - known:
+        parser.error(f"unknown: {', '.join(sorted(unknown))}; choose from {', '.join(sorted(known))}")
+    return arguments
+
+
+def main():
+    arguments = parse_arguments()
+
+    def from_pypi(environment):
+        python = arguments.python312 if environment.needs_python_312 else sys.executable
+        with tempfile.TemporaryDirectory() as scratch:
+            folder = (arguments.keep or Path(scratch)).resolve() / environment.label
+            return measure(build(environment, folder, python), environment.adapter)
+
+    def from_checkout():
+        commit = subprocess.check_output(["git", "-C", arguments.slime, "rev-parse", "--short=8", "HEAD"], text=True)
+        report = measure(sys.executable, "slime", "--source", arguments.slime.resolve())
+        report["implementation"]["version"] = commit.strip()
+        return report
+
+    wanted = [one for one in ENVIRONMENTS if one.adapter in arguments.names or not arguments.names]
+    checks = {one.label: lambda one=one: from_pypi(one) for one in wanted}
+    failed = False
+    for label, check in (checks | ({"slime": from_checkout} if arguments.slime else {})).items():
+        print(f"{label} ...", flush=True)
+        try:
+            (verify if arguments.verify else save)(label, as_files(label, check()))
+        except (NotMeasured, subprocess.CalledProcessError, OSError) as error:
+            print(f"{label} failed, and its saved report is unchanged: {error}", file=sys.stderr)
+            failed = True
+    return int(failed)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,153 @@
+"""Mutate the manager's reference model, and fail if a mutant survives that is not listed as equivalent.
+
+    python -m tests.tools.mutation.reference [FILE ...]
+
+The mutants are mutmut's, and those of `edits.py`, which also reaches module-level and decorated code. Each is written
+into a temporary copy of the tree, and runs in a process of its own. Progress goes to stderr, a line a mutant.
+"""
+
+import argparse
+import ast
+import compileall
+import gc
+import multiprocessing
+import os
+import re
+import resource
+import runpy
+import shutil
+import sys
+import tempfile
+import tomllib
+from collections import Counter, defaultdict
+from contextlib import chdir, redirect_stdout
+from itertools import takewhile
+from operator import eq
+from pathlib import Path
+
+from mutmut.mutation.file_mutation import create_mutations, deep_replace
+
+from tests.tools.mutation import edits
+
+ROOT = Path(__file__).parents[3]
+MODEL = Path("reference/trajspec")
+COPIED = ["reference", "conformance", "spec", "tests/data", "tests/tools/mutation", "tests/reference"]
+SECONDS, BYTES = 10, 2**31
+SURVIVED = "survived"
+
+
+def mutants_of(path):
+    """The source of each distinct mutant, with the generators that made it."""
+    source, made_by = path.read_text("utf-8"), defaultdict(set)
+    module, mutations, *_ = create_mutations(str(path), source)
+    for mutation in mutations:
+        mutated = deep_replace(module, mutation.original_node, mutation.mutated_node).code
+        made_by[ast.unparse(ast.parse(mutated))].add("mutmut")
+    for _, mutated in edits.mutants(source):
+        made_by[ast.unparse(ast.parse(mutated))].add("edits")
+    made_by.pop(ast.unparse(ast.parse(source)), None)
+    return made_by
+
+
+def name_of(path, mutated):
+    """`file: before «old → new» after`, which stays the same when other lines move."""
+    old, new = (re.findall(r"\w+|\s+|.", text) for text in (ast.unparse(ast.parse(path.read_text("utf-8"))), mutated))
+    start = _common_start(old, new)
+    end = _common_start(old[start:][::-1], new[start:][::-1])
+    parts = old[max(start - 12, 0) : start], old[start : len(old) - end], new[start : len(new) - end]
+    before, removed, added, after = map("".join, (*parts, old[len(old) - end :][:8]))
+    return " ".join(f"{path.name}: {before}«{removed} → {added}»{after}".split())
+
+
+def _common_start(one, other):
+    return sum(takewhile(bool, map(eq, one, other)))
+
+
+def _run(stages, stage_name):
+    resource.setrlimit(resource.RLIMIT_AS, (BYTES, BYTES))
+    resource.setrlimit(resource.RLIMIT_CPU, (SECONDS, SECONDS))
+    for stream in (1, 2):
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream)
+    for stage in stages:
+        stage_name.value = stage.__name__.encode()
+        if not stage():
+            return
+    stage_name.value = SURVIVED.encode()
+
+
+def outcome_of(stages):
+    """The stage that failed, raised, or ran out of time or memory."""
+    context = multiprocessing.get_context("fork")
+    stage_name = context.RawArray("c", 40)
+    child = context.Process(target=_run, args=(stages, stage_name))
+    child.start()
+    child.join()
+    return stage_name.value.decode()
+
+
+def warm_stages(copy):
+    """Run them once here, so that a child finds the data read and every library imported, but not the model."""
+    sys.path[:0] = [str(copy), str(copy / "reference"), str(copy / "conformance")]
+    compileall.compile_dir(copy, quiet=1)
+    _forget("tests")
+    stages = runpy.run_path(copy / "tests/tools/mutation/stages.py")["STAGES"]
+    with redirect_stdout(sys.stderr):
+        if failed := [stage.__name__ for stage in stages if not stage()]:
+            sys.exit(f"the model as it is fails: {', '.join(failed)}")
+    _forget("tests", "trajspec", "trajspec_conformance")
+    sys.dont_write_bytecode = True  # Two mutants of one size, written in one second, would share their bytecode.
+    gc.freeze()
+    return stages
+
+
+def _forget(*packages):
+    for name in [name for name in sys.modules if name.partition(".")[0] in packages]:
+        del sys.modules[name]
+
+
+def outcomes(copy, names):
+    """(mutant, generators, outcome) for each mutant of the named files."""
+    stages = warm_stages(copy)
+    if (control := outcome_of(stages)) != SURVIVED:
+        sys.exit(f"in a child, the model as it is fails: {control}")
+    for name in names:
+        target = copy / MODEL / name
+        original = Path(shutil.copy2(target, copy / name))
+        for mutated, generators in mutants_of(original).items():
+            target.write_text(mutated, "utf-8")
+            yield name_of(original, mutated), generators, outcome_of(stages)
+        shutil.move(original, target)
+
+
+def main():
+    files = sorted(path.name for path in (ROOT / MODEL).glob("[a-z]*.py"))
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("files", nargs="*", metavar="FILE", default=files, help="such as drift.py; all by default")
+    names = parser.parse_args().files
+    if unknown := set(names) - set(files):
+        parser.error(f"not a file of the model: {', '.join(unknown)}")
+    groups = tomllib.loads(Path(__file__).with_name("equivalent.toml").read_text("utf-8"))["group"]
+    equivalent = Counter(mutant for group in groups for mutant in group["mutants"] if mutant.split(":")[0] in names)
+
+    counts, survivors = defaultdict(Counter), Counter()
+    with tempfile.TemporaryDirectory() as scratch, chdir(scratch):
+        copy = Path(scratch).resolve()
+        for folder in COPIED:
+            shutil.copytree(ROOT / folder, copy / folder, ignore=shutil.ignore_patterns("__pycache__"))
+        shutil.copy(ROOT / "pyproject.toml", copy)
+        Path("setup.cfg").write_text(f"[mutmut]\nsource_paths={MODEL}\n")
+        for mutant, generators, outcome in outcomes(copy, names):
+            print(outcome, "+".join(sorted(generators)), mutant, sep="\t", file=sys.stderr, flush=True)
+            survivors[mutant] += outcome == SURVIVED
+            for column in (*generators, "distinct"):
+                counts[column][outcome] += 1
+
+    for column, count in sorted(counts.items()):
+        print(f"{column}: {count.total()} mutants, {dict(count)}")
+    problems = [f"survived: {mutant}" for mutant in survivors - equivalent]
+    problems += [f"listed as equivalent, but killed or gone: {mutant}" for mutant in equivalent - survivors]
+    sys.exit("\n".join(problems) or None)
+
+
+if __name__ == "__main__":
+    main()
