@@ -1,7 +1,7 @@
 """Immutable JSON. Objects keep their key order, which chat templates read, and ignore it when compared."""
 
-from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING, TypeAlias, TypeVar
+from collections.abc import ItemsView, Iterator, Mapping
+from typing import TYPE_CHECKING, TypeAlias, TypeVar, overload
 
 if TYPE_CHECKING:
     Json: TypeAlias = "bool | int | float | str | tuple[Json, ...] | JsonObject | None"
@@ -9,6 +9,7 @@ else:
     Json = object  # Libraries that read annotations cannot follow a recursive alias.
 
 Value = TypeVar("Value")
+Default = TypeVar("Default")
 
 
 class FrozenMap(Mapping[str, Value]):
@@ -24,6 +25,16 @@ class FrozenMap(Mapping[str, Value]):
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._items)
+
+    @overload
+    def get(self, key: str, /) -> Value | None: ...
+    @overload
+    def get(self, key: str, default: Default, /) -> Value | Default: ...
+    def get(self, key: str, default: Default | None = None, /) -> Value | Default | None:
+        return self._items.get(key, default)
+
+    def items(self) -> ItemsView[str, Value]:
+        return self._items.items()
 
     def __len__(self) -> int:
         return len(self._items)
@@ -47,11 +58,13 @@ class JsonObject(FrozenMap[Json]):
     __slots__ = ()
 
     def __init__(self, items: object = FrozenMap({})) -> None:
-        if not isinstance(items, Mapping):
+        if not isinstance(items, (dict, Mapping)):
             raise TypeError(f"expected a JSON object, got {type(items).__name__}")
-        if not all(isinstance(key, str) for key in items):
-            raise TypeError("expected a JSON object, got a key that is not a string")
-        self._items = {key: freeze(item) for key, item in items.items()}
+        self._items = {}
+        for key, item in items.items():
+            if not isinstance(key, str):
+                raise TypeError("expected a JSON object, got a key that is not a string")
+            self._items[key] = freeze(item)
 
 
 def freeze(value: object) -> Json:

@@ -3,12 +3,21 @@
 from attrs import evolve
 
 from trajspec.fields import InvalidInput
-from trajspec.frozen import JsonObject
 from trajspec.inputs import Call
 from trajspec.matching import attach, descend
 from trajspec.rewrite import merge_rewrite
 from trajspec.rules import Rule, applied
-from trajspec.state import ASSISTANT, Generation, Manager, Node, Transition, session_of, threshold, threshold_rules
+from trajspec.state import (
+    ASSISTANT,
+    NO_METADATA,
+    Generation,
+    Manager,
+    Node,
+    Transition,
+    session_of,
+    threshold,
+    threshold_rules,
+)
 
 
 class RejectedTurn(InvalidInput):
@@ -26,7 +35,7 @@ def record_turn(manager: Manager, sid: str, call: Call) -> Transition:
         raise RejectedTurn("output_log_probs", f"{logprobs} logprobs for {tokens} output tokens")
 
     turn_index = session.turn_count + 1
-    leaf = Node(ASSISTANT, call.response_message, Generation(turn_index, call.turn), call.metadata or JsonObject())
+    leaf = Node(ASSISTANT, call.response_message, Generation(turn_index, call.turn), call.metadata or NO_METADATA)
     session, mount = merge_rewrite(session, descend(session, call.prompt_messages), threshold(manager))
     session, mounted = attach(session, mount, leaf)
     sessions = manager.sessions | {sid: evolve(session, turn_count=turn_index)}

@@ -15,6 +15,7 @@ from trajspec.rules import READ_THE_THRESHOLD, Rule, applied
 ROOT = 0
 ASSISTANT = "assistant"
 DEFAULT_THRESHOLD = 1024
+NO_METADATA = JsonObject()
 
 
 @frozen
@@ -32,7 +33,7 @@ class Node:
     role: Json = None
     message: JsonObject | None = None
     generation: Generation | None = None
-    metadata: JsonObject = field(factory=JsonObject)
+    metadata: JsonObject = NO_METADATA
     children: tuple[int, ...] = ()
 
 

@@ -5,23 +5,25 @@ Only an answer that could have been wrong counts as judged. `{}` for a turn says
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from itertools import groupby
+from itertools import groupby, islice
 from pathlib import Path
 from types import MappingProxyType
 
 from attrs import frozen
 
+from trajspec_conformance.check.filter import CapabilityFilter
 from trajspec_conformance.check.finding import Finding
 from trajspec_conformance.check.suite import Subject
 from trajspec_conformance.check.trial import play
 from trajspec_conformance.errors import CannotJudge
-from trajspec_conformance.trace.answers import Answer
+from trajspec_conformance.trace.answers import NOTHING_SAID, Answer
 from trajspec_conformance.trace.operations import OPERATIONS, Operation, Reset
 from trajspec_conformance.trace.reader import Numbered, Warn, read_trace
 from trajspec_conformance.wire.capabilities import Layer
 from trajspec_conformance.wire.implementation import Implementation
 
 KEPT_PER_RULE = 3
+LINES_SENT_AHEAD = 32
 
 
 @frozen
@@ -96,12 +98,10 @@ class Replay:
     ) -> None:
         declared = implementation.capabilities
         judge, capability_filter = subject.replay_judge(declared.supports), subject.replay_filter(declared)
-        for number, operation in operations:
-            *implied, filtered = capability_filter.apply([operation])
-            sent = [one.operation for one in (*implied, filtered) if one.operation and not one.lacking]
-            if filtered.operation is None or filtered.lacking:
-                self._skip(operation, filtered.lacking)
-            for step in play(implementation, judge, sent):
+        sendable = self._sendable(capability_filter, operations)
+        while batch := list(islice(sendable, LINES_SENT_AHEAD)):
+            numbers, sent = zip(*batch, strict=True)
+            for number, step in zip(numbers, play(implementation, judge, sent), strict=False):
                 answer = step.answer
                 judged = _says_something(step.operation.expect) or bool(answer.samples or answer.seen or step.findings)
                 self._judged += judged
@@ -109,6 +109,13 @@ class Replay:
                 self._keep(path, number, step.findings)
                 if answer.halted:
                     return
+
+    def _sendable(self, capability_filter: CapabilityFilter, operations: Iterable[Numbered]) -> Iterator[Numbered]:
+        for number, operation in operations:
+            *implied, filtered = capability_filter.apply([operation])
+            if filtered.operation is None or filtered.lacking:
+                self._skip(operation, filtered.lacking)
+            yield from ((number, one.operation) for one in (*implied, filtered) if one.operation and not one.lacking)
 
     def _watching_data(self, subject: Subject, path: Path, operations: Iterable[Numbered]) -> Iterator[Numbered]:
         judge = subject.data_judge() if subject.data_judge else None
@@ -130,7 +137,7 @@ class Replay:
 
 
 def _says_something(answer: Answer | None) -> bool:
-    return answer not in (None, Answer())
+    return answer not in (None, NOTHING_SAID)
 
 
 def _with_layers(path: Path, operations: Iterable[Numbered]) -> Iterator[tuple[Layer, Numbered]]:

@@ -15,7 +15,9 @@ def main() -> None:
         if ending := getattr(signal, name, None):
             signal.signal(ending, lambda number, _: sys.exit(128 + number))  # Unwinds, and so ends the children too.
     make_streams_tolerant()
-    sys.exit(run(sys.argv[1:]))
+    status = run(sys.argv[1:])
+    gc.freeze()  # Or the interpreter scans every object once more on its way out.
+    sys.exit(status)
 
 
 def run(arguments: Sequence[str]) -> int:

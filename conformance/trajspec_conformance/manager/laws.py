@@ -10,7 +10,7 @@ from trajspec_conformance.manager.deviations import EMPTY_SAMPLE, STACK_OVERFLOW
 from trajspec_conformance.manager.export_laws import EXPORT_LAWS, as_served, judge_export
 from trajspec_conformance.manager.metadata import GivenMetadata
 from trajspec_conformance.manager.steps import as_float32
-from trajspec_conformance.trace.answers import FLAGS, Answer, MalformedAnswer, Row
+from trajspec_conformance.trace.answers import FLAGS, NOTHING_SAID, Answer, MalformedAnswer, Row
 from trajspec_conformance.trace.live_sessions import ENDINGS, LiveSessions
 from trajspec_conformance.trace.operations import GetTrajectory, Operation, RecordTurn, Reset
 
@@ -40,10 +40,10 @@ class LawJudge:
 
     def judge(self, operation: Operation, answer: Answer | None) -> Judgement:
         self.ended = None
-        return Judgement(side_effects_of(answer or Answer()) + self._follow(operation, answer))
+        return Judgement(side_effects_of(answer or NOTHING_SAID) + self._follow(operation, answer))
 
     def _follow(self, operation: Operation, answer: Answer | None) -> list[Finding]:
-        said = answer or Answer()
+        said = answer or NOTHING_SAID
         if isinstance(operation, Reset):
             self._resets[operation.manager] = operation
             self._calls.end(operation)

@@ -8,7 +8,7 @@ import trajspec
 from trajspec import Rule
 from trajspec_conformance.check.finding import ISOLATED
 from trajspec_conformance.manager.blame import RANKING
-from trajspec_conformance.trace.answers import Answer, Row, TreeNode
+from trajspec_conformance.trace.answers import NOTHING_SAID, Answer, Row, TreeNode
 from trajspec_conformance.trace.live_sessions import LiveSessions, SessionKey
 from trajspec_conformance.trace.operations import (
     DropSession,
@@ -51,7 +51,7 @@ class Oracle:
         self._applied.end(operation)
         if isinstance(operation, Reset):
             self.managers[operation.manager] = trajspec.Manager(operation.fork_threshold_tokens)
-            return Ruling(Answer(), suspects=frozenset({Rule.THRESHOLD_DEFAULT}))
+            return Ruling(NOTHING_SAID, suspects=frozenset({Rule.THRESHOLD_DEFAULT}))
         if len(self._sessions_seen) < 2:
             self._sessions_seen.add(operation.key)
         before = self.managers.setdefault(operation.manager, trajspec.Manager())
@@ -87,13 +87,13 @@ def _apply(
                 step = trajspec.record_turn(manager, sid, operation)
             except trajspec.RejectedTurn as rejection:
                 return manager, Answer(rejected=True), frozenset({rejection.rule}), None
-            return step.manager, Answer(), step.rules, None
+            return step.manager, NOTHING_SAID, step.rules, None
         case GetTrajectory():
             export = trajspec.get_trajectory(manager, sid, operation)
             return export.manager, Answer(samples=rows_of(export.samples)), export.rules, export
         case DropSession():
             step = trajspec.drop_session(manager, sid)
-            return step.manager, Answer(), step.rules, None
+            return step.manager, NOTHING_SAID, step.rules, None
         case Status():
             status = Answer(
                 has_session=trajspec.has_session(manager, sid), turn_count=trajspec.turn_count(manager, sid)

@@ -78,6 +78,10 @@ class Answer:
     halted: Literal["crash", "hang"] | None = None  # The process died, or ran out of time or memory.
 
 
+NOTHING_SAID = Answer()
+"""The answer `{}`, which most operations get."""
+
+
 @frozen(kw_only=True)
 class MalformedAnswer(Answer):
     """Stands for something that an implementation said, and that is no answer. Its `error` says why."""

@@ -10,7 +10,7 @@ from attrs import asdict, evolve
 
 from trajspec import JsonObject, Tokens, freeze, freeze_object
 from trajspec_conformance.trace import MAX_NESTING, VERSION
-from trajspec_conformance.trace.answers import Answer
+from trajspec_conformance.trace.answers import NOTHING_SAID, Answer
 from trajspec_conformance.trace.editing import NESTED, defaults
 from trajspec_conformance.trace.extends import EarlierCalls
 from trajspec_conformance.trace.live_sessions import LiveSessions
@@ -47,7 +47,7 @@ def decode_operation(line: object) -> Operation:
 
 
 def decode_answer(plain: object) -> Answer:
-    return convert(_migrated(plain), Answer)
+    return NOTHING_SAID if plain == {} else convert(_migrated(plain), Answer)
 
 
 class Resolver:

@@ -6,7 +6,7 @@ from typing import Any, TypeVar, cast
 
 import attrs
 
-from trajspec_conformance.trace.answers import Answer
+from trajspec_conformance.trace.answers import NOTHING_SAID, Answer
 from trajspec_conformance.trace.operations import Operation
 
 AnyOperation = TypeVar("AnyOperation", bound=Operation)
@@ -55,5 +55,5 @@ def without(operation: AnyOperation, *names: str) -> AnyOperation:
 
 def expecting(operation: AnyOperation, answer: Answer | None) -> AnyOperation:
     """An answer that says nothing is no claim."""
-    claim = None if answer == Answer() else answer
+    claim = None if answer == NOTHING_SAID else answer
     return operation if claim is operation.expect else attrs.evolve(operation, expect=claim)

@@ -1,7 +1,7 @@
 """From typed operations and answers to lines."""
 
-from collections.abc import Iterable
-from functools import partial
+from collections.abc import Collection, Iterable
+from functools import cache, partial
 from typing import Any
 
 import attrs
@@ -24,8 +24,6 @@ def to_plain(value: object) -> Any:
 def request_line(operation: Operation) -> Line:
     """Without its `expect`. Tokens and messages stay the model's values, which `dumps` writes."""
     line = {"op": operation.op} | _stated(operation, operation.spelled_out | {"version"})
-    for name in NEVER_SENT:
-        line.pop(name, None)
     if "messages" in line:
         line["messages"] = to_plain(line["messages"])
     return line
@@ -64,17 +62,24 @@ class CompactEncoder:
         return self.request_line(operation) | _expect(operation)
 
 
-def _stated(record: Any, spelled_out: frozenset[str], prefix: str = "") -> Line:
-    line, optional = {}, defaults(record)
-    for name in (one.name for one in attrs.fields(type(record))):
+def _stated(record: Any, spelled_out: Collection[str], prefix: str = "") -> Line:
+    line = {}
+    for name, default in _fields(record.__class__):
         value = getattr(record, name)
-        if name not in optional or prefix + name in spelled_out or value != optional[name]:
+        if default is attrs.NOTHING or prefix + name in spelled_out or value != default:
             line[name] = _stated(value, spelled_out, f"{name}.") if name in NESTED and value else value
     return line
 
 
+@cache
+def _fields(kind: Any) -> list[tuple[str, object]]:
+    """Those that an implementation is sent, each with its default."""
+    names = (one.name for one in attrs.fields(kind) if one.name not in NEVER_SENT)
+    return [(name, defaults(kind).get(name, attrs.NOTHING)) for name in names]
+
+
 def _expect(operation: Operation) -> Line:
-    return {} if operation.expect is None else {"expect": to_plain(_stated(operation.expect, frozenset()))}
+    return {} if operation.expect is None else {"expect": to_plain(_stated(operation.expect, ()))}
 
 
 def _spelled_alike(one: JsonObject, other: JsonObject) -> bool:

@@ -44,8 +44,9 @@ class LineProcess:
         self._unsent, self._received = bytearray(), bytearray()
 
     def send(self, request: bytes) -> None:
-        """It is written while answers are awaited, so that neither side can block the other."""
+        """What does not fit the pipe is written while answers are awaited, so that neither side can block the other."""
         self._unsent += request + b"\n"
+        self._write()  # The child starts on it while the next one is being encoded.
 
     def receive(self, time_limit: float) -> bytes:
         waited = checked = 0.0
