@@ -1,5 +1,6 @@
-"""A check in this process, with the adapter under the debugger's eyes."""
+"""What tests in several folders share."""
 
+import re
 from contextlib import contextmanager
 
 from trajspec_conformance.check.run import Check, Options
@@ -34,3 +35,23 @@ def check_only(adapter, cases, level=None, **options):
 
 def blamed(causes):
     return [cause.finding.rule for cause in causes]
+
+
+def broken_links(page):
+    """The relative links of a Markdown page whose file or heading does not exist."""
+
+    def resolves(link):
+        name, _, anchor = link.partition("#")
+        target = page.parent / (name or page.name)
+        return target.exists() and (not anchor or anchor in _anchors(target))
+
+    return [link for link in re.findall(r"\]\((?!https?:)([^)]+)\)", _prose(page)) if not resolves(link)]
+
+
+def _prose(page):
+    return re.sub(r"^```.*?^```", "", page.read_text(encoding="utf-8"), flags=re.MULTILINE | re.DOTALL)
+
+
+def _anchors(page):
+    headings = re.findall(r"^#+ (.+)$", _prose(page), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}

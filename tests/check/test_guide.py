@@ -37,6 +37,13 @@ def test_command(run_trajspec, command, status):
     assert result.returncode == int(status), result.stdout + result.stderr
 
 
+@pytest.mark.slow
+def test_the_ci_job_passes_and_writes_the_report_that_it_uploads(run_trajspec, tmp_path):
+    (command,) = re.findall(r"^ +- run: trajspec (.+)$", GUIDE, re.MULTILINE)
+    assert run_trajspec(*shlex.split(command)).returncode == 0
+    assert 'failures="0"' in (tmp_path / "report.xml").read_text()
+
+
 @pytest.mark.parametrize(("waivers", "status"), [(', waivers="waivers.toml"', 0), (", in_process=True", 1)])
 def test_a_users_repository_gets_a_test_for_each_case(tmp_path, waivers, status):
     module = tmp_path / "test_my_fork.py"

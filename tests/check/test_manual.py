@@ -4,6 +4,7 @@ import re
 import pytest
 
 from tests.conftest import ROOT
+from tests.support import broken_links
 
 DOCS = ROOT / "conformance" / "docs"
 
@@ -20,7 +21,14 @@ def test_ci_runs_the_readmes_test_command():
     ]
 
 
-@pytest.mark.parametrize("page", [ROOT / "README.md", *sorted(DOCS.glob("*.md"))], ids=lambda page: page.name)
+def test_the_readme_shows_what_its_first_command_prints(run_trajspec):
+    readme = (ROOT / "README.md").read_text()
+    result = run_trajspec(*re.search(r"\.venv/bin/trajspec (.+)", readme)[1].split())
+    shown = re.search(r"```text\n(.*?)```", readme, re.DOTALL)[1].splitlines()
+    assert result.returncode == 1
+    assert [line for line in result.stdout.splitlines() if line in shown] == shown
+
+
+@pytest.mark.parametrize("page", sorted([*ROOT.glob("*.md"), *DOCS.glob("*.md")]), ids=lambda page: page.name)
 def test_links_resolve(page):
-    targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text())
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    assert broken_links(page) == []

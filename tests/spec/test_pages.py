@@ -8,6 +8,7 @@ import pytest
 from attrs import fields_dict
 
 from tests.spec.test_cases import CASES, findings_at, play
+from tests.support import broken_links
 from trajspec import BaseSample, TurnRecord
 from trajspec_conformance.spec_text import SPEC, chapters
 from trajspec_conformance.trace.answers import Answer, Row, TreeNode
@@ -19,25 +20,14 @@ SLIME_TESTS = (Path(__file__).parents[2] / "conformance/docs/slime-tests.md").re
 ROWS = dict(re.findall(r"^\| `(test_\w+)` \| .* \| (.*) \|$", SLIME_TESTS, re.MULTILINE))
 
 
-def prose(text):
-    return re.sub(r"^```.*?^```", "", text, flags=re.MULTILINE | re.DOTALL)
-
-
-def anchors(path):
-    headings = re.findall(r"^#+ (.+)$", prose(path.read_text(encoding="utf-8")), re.MULTILINE)
-    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
-
-
-def resolves(chapter, link):
-    name, _, anchor = link.partition("#")
-    target = SPEC / (name or chapter)
-    return target.exists() and (not anchor or anchor in anchors(target))
+@pytest.mark.parametrize("chapter", chapters())
+def test_relative_links_resolve(chapter):
+    assert broken_links(SPEC / chapter) == []
 
 
 @pytest.mark.parametrize("chapter", chapters())
-def test_relative_links_resolve(chapter):
-    links = re.findall(r"\]\((?!https?:)([^)]+)\)", prose(chapters()[chapter]))
-    assert [link for link in links if not resolves(chapter, link)] == []
+def test_a_chapter_needs_no_page_that_the_wheel_lacks(chapter):
+    assert re.findall(r"\]\(\.\./[^)]*|conformance/\S*", chapters()[chapter]) == []
 
 
 def test_the_contents_list_every_chapter():
