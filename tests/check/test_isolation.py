@@ -103,7 +103,8 @@ def test_a_pause_of_the_checker_is_no_hang(as_a_user, tmp_path):
         run.send_signal(signal.SIGSTOP)
         time.sleep(6)
         run.send_signal(signal.SIGCONT)
-    assert (run.returncode, json.loads((tmp_path / "report.json").read_text())["notes"]) == (0, [])
+    assert run.returncode == 0
+    assert json.loads((tmp_path / "report.json").read_text())["notes"] == []
 
 
 @pytest.mark.slow

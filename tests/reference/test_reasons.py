@@ -18,6 +18,7 @@ RETRIES = f"{EVERY_TURN} match.equal-descends match.retry-branches"
 NULL_REPLY = call("u:hi", None, [1, 2], [10])
 SILENT = call("u:hi", "a:ok", [1, 2], [])
 OTHER_BRANCH = call("u:hi a:ok u:else", "a:fine", [1, 2, 10, 11, 4], [30])
+DRIFTED_LATER = call("u:hi a:ok u:more a:done u:on", "a:end", [1, 2, 10, 11, 3, 22], [30])
 
 # Name: threshold, the calls, and the rules that the last one applies.
 TURNS = {
@@ -74,7 +75,9 @@ EXPORTS = {
     "zero threshold": (0, [FIRST, DRIFTED], 0, f"{SEVERAL} drift.long-reply-forks"),
     "negative threshold": (-1, [FIRST, DRIFTED], 0, f"{SEVERAL} drift.long-reply-forks threshold.negative-is-zero"),
     "499 messages deep": (3, [call("u:hi " * 498, "a:ok", [1], [2])], 0, SAMPLES),
-    "500 messages deep": (3, [call("u:hi " * 499, "a:ok", [1], [2]), RETRY], 0, f"{SEVERAL} export.any-depth"),
+    "500 messages deep": (3, [call("u:hi " * 499, "a:ok", [1], [2])], 0, f"{SAMPLES} export.any-depth"),
+    "deep, then shallow": (3, [call("u:hi " * 499, "a:ok", [1], [2]), RETRY], 0, f"{SEVERAL} export.any-depth"),
+    "501 messages deep": (3, [call("u:hi " * 500, "a:ok", [1], [2])], 0, f"{SAMPLES} export.any-depth"),
     "run of shared turns": (
         3,
         [FIRST, CLEAN, COMPACTED],
@@ -99,11 +102,13 @@ WITH_TOOL_CALL = evolve(FIRST, response_message={"role": "assistant", "tool_call
 FIELDS = {
     "logprobs": (call("u:hi", "a:ok", [1], [2, 3], output_log_probs=[0.0, -1.0]), {}, "export.logprobs"),
     "reward": (FIRST, {"reward": -1.0}, "export.whole-reward"),
+    "positive reward": (FIRST, {"reward": 0.5}, "export.whole-reward"),
     "label": (FIRST, {"base_sample": BaseSample(label="x")}, "export.inherited-fields"),
     "index": (FIRST, {"base_sample": BaseSample(index=0)}, "export.inherited-fields export.rollout-id"),
     "rollout id": (FIRST, {"base_sample": BaseSample(rollout_id=0)}, "export.rollout-id"),
     "metadata": (FIRST, {"extra_metadata": {"k": 1}}, "export.extra-metadata"),
     "abort": (call("u:hi", "a:ok", [1], [2], finish_reason="abort"), {}, "export.status-completed"),
+    "tool_calls": (call("u:hi", "a:ok", [1], [2], finish_reason="tool_calls"), {}, "export.status-completed"),
     "length": (call("u:hi", "a:ok", [1], [2], finish_reason="length"), {}, "export.status-completed flag.truncated"),
     "tool call": (WITH_TOOL_CALL, {}, "flag.use-tool"),
     "ill-formed": (call("u:hi", "a:ok", [1], [2], ill_formed=True), {}, "flag.ill-formed"),
@@ -149,6 +154,7 @@ def test_the_threshold_in_use(given, used):
         ([FIRST, CLEAN], 1, [Fate(1, 2, cut=2), Fate(2, 2, cut=2)]),
         ([FIRST, DRIFTED], 1, [Fate(1, 2, realign=2, caused_by=2), Fate(2, 1, cut=1)]),
         ([FIRST, REWRITTEN], 1, [Fate(1, 2, rewrite=2, caused_by=2), Fate(2, 1, cut=1)]),
+        ([FIRST, CLEAN, DRIFTED_LATER], 0, [Fate(1, 2, 2), Fate(2, 2, realign=2, caused_by=3), Fate(3, 1, 1)]),
         # The first path through a shared turn decides its fate.
         ([FIRST, DRIFTED, CLEAN], 0, [Fate(1, 2, realign=2, caused_by=2), Fate(2, 1, 1), Fate(3, 2, 2)]),
         ([FIRST, CLEAN, DRIFTED], 0, [Fate(1, 2, 2), Fate(2, 2, 2), Fate(3, 1, 1)]),
@@ -173,6 +179,11 @@ def test_each_pair_of_turns_is_linked_once():
         (1, 5, "clean", "drift.clean-extends"),
     ]
     assert trajspec.classify(FIRST.turn, DRIFTED.turn, 1) == ("fork", "drift.long-reply-forks")
+
+
+def test_a_pair_that_two_paths_share_is_linked_once():
+    links = export(after(FIRST, CLEAN, DRIFTED_LATER, DRIFTED_LATER)).links
+    assert [(link.earlier, link.later) for link in links] == [(1, 2), (2, 3), (2, 4)]
 
 
 def test_drafts_are_the_samples_before_the_cut():
