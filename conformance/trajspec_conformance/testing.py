@@ -8,6 +8,7 @@ ones are skipped with a pointer to that test.
 import hashlib
 import os
 from collections.abc import Callable, Sequence
+from contextlib import chdir
 from pathlib import Path
 
 import pytest
@@ -62,12 +63,13 @@ def conformance_tests(
         )
     with implementation:  # Closed again, as pytest may collect these tests and run none.
         suite = suite_for(implementation, level)
-    cases = list(suite.cases())
+    cases, folder = list(suite.cases()), Path.cwd()
     tests = _Tests(target, implementation, suite, evolve(options, cases=cases))
 
     @pytest.mark.parametrize("case", [*cases, WHOLE_RUN], ids=lambda case: case.name)
     def test_conformance(case: Case, request: pytest.FixtureRequest, tmp_path_factory: pytest.TempPathFactory) -> None:
-        tests.run(case, request, tmp_path_factory)
+        with chdir(folder):  # A fixture may have left it, and adapters and sources are named from there.
+            tests.run(case, request, tmp_path_factory)
 
     return test_conformance
 

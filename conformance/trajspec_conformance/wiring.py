@@ -44,7 +44,13 @@ class Target:
     @property
     def replay_options(self) -> list[str]:
         """Those that name it to `trajspec replay`."""
-        options = {"--impl": self.name, "--command": self.command, "--source": self.source, "--module": self.module}
+        options = {
+            "--impl": self.name,
+            "--command": self.command,
+            "--source": self.source,
+            "--module": self.module,
+            "--time-limit": self.time_limit,
+        }
         return [word for option, value in options.items() if value for word in (option, str(value))]
 
 

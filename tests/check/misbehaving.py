@@ -71,6 +71,29 @@ def hang_at_the_thirtieth_cut():
         time.sleep(60)
 
 
+def wrong_once(rows, _):
+    """As a race can be."""
+    if not rows or Path("raced").exists():
+        return rows
+    Path("raced").touch()
+    return rows + rows
+
+
+def raises_on_an_empty_output(original, sid, **call):
+    call["turn"]["output_ids"][-1]
+    original(sid, **call)
+
+
+def skip():
+    import pytest
+
+    pytest.skip("no GPU")
+
+
 pauses_once = on_a_cut(slow_once(0.5))
 stalls_once = on_a_cut(slow_once(60))
+races_then_stalls = Variant(exports(wrong_once), *stalls_once.wrappers)
+takes_two_seconds = on_a_cut(lambda: time.sleep(2))
+needs_an_output = Variant(around("record_turn", raises_on_an_empty_output))
+skips = on_a_cut(skip)
 hangs_when_worn = on_a_cut(hang_at_the_thirtieth_cut)

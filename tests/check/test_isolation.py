@@ -117,3 +117,20 @@ def test_a_hang_that_never_comes_back_is_a_note(run_trajspec):
 def test_a_hang_that_needs_a_long_run_is_still_a_finding(run_trajspec, tmp_path):
     failure, _ = first_failure(run_trajspec, tmp_path, "hangs_when_worn", "--time-limit", "2")
     assert (failure["rule"], failure["kind"]) == ("isolated", "hang")
+
+
+@pytest.mark.slow
+def test_a_hang_that_never_comes_back_costs_no_earlier_finding(run_trajspec):
+    result = run_trajspec("check", "tests.check.misbehaving:races_then_stalls", "--time-limit", "3")
+    assert result.returncode == 1 and "does not show it by itself" in result.stdout
+    assert "(hang)" not in result.stdout and "a hang that did not recur" in result.stdout
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["takes_two_seconds", "needs_an_output", "remembers_other_managers"])
+def test_the_printed_replay_fails_until_the_fault_is_fixed(run_trajspec, name):
+    faulty = f"tests.check.misbehaving:{name}"
+    shown = run_trajspec("check", faulty, "--fail-fast", "--time-limit", "1").stdout
+    replay = shlex.split(shown.partition("replay: trajspec ")[2].splitlines()[0])
+    assert run_trajspec(*replay).returncode == 1
+    assert run_trajspec(*["reference" if word == faulty else word for word in replay]).returncode == 0

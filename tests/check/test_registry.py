@@ -46,7 +46,14 @@ def test_what_needs_no_argument_is_a_factory(load, factory):
 
 @pytest.mark.parametrize(
     "to_rows",
-    [row_per_call, lambda calls, **options: [], lambda *arguments, **options: row_per_call(*arguments, **options)],
+    [
+        row_per_call,
+        lambda calls, **options: [],
+        lambda *arguments, **options: row_per_call(*arguments, **options),
+        lambda *arguments: row_per_call(max(arguments)),
+        lambda *arguments: row_per_call(arguments[0][0]),
+        lambda: row_per_call,
+    ],
 )
 def test_what_needs_one_takes_the_calls(load, to_rows):
     assert isinstance(load(to_rows), FunctionAdapter)
@@ -56,6 +63,11 @@ def test_what_needs_one_takes_the_calls(load, to_rows):
 def test_what_needs_other_arguments_cannot_be_judged(load, attribute):
     with pytest.raises(CannotJudge, match="needs arguments"):
         load(attribute)
+
+
+def test_a_factory_that_raises_is_not_judged_as_a_manager(load):
+    with pytest.raises(TypeError, match="misspelt"):
+        load(lambda *arguments, **options: FunctionAdapter(row_per_call, misspelt="name"))
 
 
 def test_a_factory_that_needs_one_argument_is_not_judged_as_a_manager(load):

@@ -87,6 +87,22 @@ def test_a_status_is_no_pass_for_exports_that_were_skipped(replay):
     assert replay([FIRST, status, *skipped], "tests.faults.late:takes_no_tool_calls_or_branches")[0] == 2
 
 
+def test_the_export_of_a_session_without_turns_is_no_pass_for_one_that_was_skipped(replay):
+    skipped = [FIRST, SECOND_CALLS["branches"][0], ANSWERED]
+    assert replay([*skipped, export(sid="other", expect={"samples": []})], "joins:never_exports")[0] == 2
+
+
+def test_a_verdict_says_if_it_judged_no_export(replay):
+    status = {"op": "status", "sid": "s", "expect": {"turn_count": 1}}
+    assert replay([FIRST, status], "reference") == (0, "PASS 1 answer in 1 file, no export judged\n")
+
+
+def test_a_tree_view_that_fails_its_probe_is_skipped_as_in_a_check(replay):
+    view = {"op": "tree", "sid": "s", "expect": {"nodes": []}}
+    status, text = replay([view, FIRST, CLEAN, ANSWERED], "tests.faults.late:tree_is_elsewhere")
+    assert (status, text.splitlines()[-1]) == (0, "PASS 1 answer in 1 file, 1 line skipped")
+
+
 def test_a_session_that_cannot_be_sent_spoils_no_other_and_is_named_in_the_verdict(replay):
     branching = [line | {"sid": "t"} for line in (FIRST, SECOND_CALLS["branches"][0], ANSWERED)]
     status, text = replay([*branching, FIRST, CLEAN, ANSWERED])

@@ -89,6 +89,38 @@ def test_status_2_leaves_a_file_that_is_no_report_alone(run_trajspec, tmp_path):
     assert (tmp_path / "run.txt").read_bytes() == SESSION.read_bytes()
 
 
+@pytest.mark.parametrize("text", ['{"ok": true, "mine": 1}', '<testsuites><testsuite name="pytest"/></testsuites>'])
+def test_status_2_leaves_the_report_of_another_tool_alone(run_trajspec, tmp_path, text):
+    (tmp_path / "other").write_text(text)
+    assert run_trajspec("check", "--no-such-option", "--json", "other", "--junit", "other").returncode == 2
+    assert (tmp_path / "other").read_text() == text
+
+
+def test_an_earlier_report_is_found_by_a_path_through_dev(run_trajspec, tmp_path):
+    assert run_trajspec("audit", SESSION, "--json", "report.json").returncode == 0
+    assert run_trajspec("audit", "missing", "--json", f"/dev/..{tmp_path}/report.json").returncode == 2
+    assert not (tmp_path / "report.json").exists()
+
+
+@pytest.mark.parametrize("report", ["hard-link", "model/tokenizer.json"])
+def test_a_report_overwrites_no_input(run_trajspec, tmp_path, report):
+    (tmp_path / "model").mkdir()
+    for name in ("run.jsonl", "model/tokenizer.json"):
+        (tmp_path / name).write_bytes(SESSION.read_bytes())
+    (tmp_path / "hard-link").hardlink_to(tmp_path / "run.jsonl")
+    result = run_trajspec("audit", "run.jsonl", "--tokenizer", "model", "--json", report)
+    assert result.returncode == 2 and "would overwrite one of the inputs" in result.stderr
+    assert (tmp_path / report).read_bytes() == SESSION.read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("rest", "status"), [('"$0" 2>&-', 0), ('"$0" >&-', 0), ("- <&-", 2), ('"$0" >/dev/full', 2)], ids=str
+)
+def test_a_stream_that_is_closed_or_full(as_a_user, rest, status):
+    result = subprocess.run(["sh", "-c", f"trajspec audit {rest}", SESSION], capture_output=True, **as_a_user)
+    assert result.returncode == status and len(result.stderr.splitlines()) == (status == 2)
+
+
 @pytest.mark.parametrize(
     "arguments",
     [

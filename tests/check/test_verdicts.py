@@ -139,3 +139,18 @@ def test_a_wrong_field_does_not_stop_the_others_being_checked():
         ("export.inherited-fields", "mismatch"),
         ("export.status-completed", "mismatch"),
     ]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("supports", "fixed"),
+    [
+        *(({name}, None) for name in sorted(EVERYTHING)),
+        *((supports, fixed) for supports in (set(), {"tree", "branches"}, {"empty_turns"}) for fixed in (0, 1, 2)),
+        ({"index", "group_index", "prompt", "label"}, None),
+    ],
+    ids=lambda value: "+".join(sorted(value)) if isinstance(value, set) else str(value),
+)
+def test_a_right_manager_reaches_every_rule_that_it_supports(supports, fixed):
+    wrappers = [] if fixed is None else [catalogue.default_threshold(fixed)]
+    assert support.check(Variant(*wrappers, supports=supports, fixed_threshold=fixed)).failures == ()

@@ -1,7 +1,7 @@
 """Made-up implementations whose verdict depends on the later parts of a run."""
 
 from tests.faults import catalogue
-from tests.faults.wrappers import Variant, exports, samples
+from tests.faults.wrappers import Variant, around, exports, samples
 from trajspec_conformance import EVERYTHING, CannotJudge
 
 PROFILES_OPENING = list(range(1, 301))
@@ -19,6 +19,4 @@ wrong_only_in_the_profile = Variant(
 )
 cannot_go_on = Variant(exports(give_up_at_a_cut))
 takes_no_tool_calls_or_branches = Variant(supports=EVERYTHING - {"branches", "odd_messages"})
-never_gets_a_short_reply = Variant(
-    catalogue.default_threshold(1), supports=EVERYTHING - {"threshold", "empty_turns"}, fixed_threshold=1
-)
+tree_is_elsewhere = Variant(around("tree", lambda original, sid: original.no_such_attribute), tree=True)

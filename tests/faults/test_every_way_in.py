@@ -68,12 +68,30 @@ def test_a_whole_run_has_the_same_causes_and_each_fails_once(check, run_pytest, 
     assert ", ".join(in_junit) == ", ".join(failure["rule"] for failure in direct)
 
 
-def test_a_rule_that_is_never_reached_fails_under_pytest_too(check, run_pytest, tmp_path):
-    name = "tests.faults.late:never_gets_a_short_reply"
-    direct = rules_and_kinds(check(name))
-    assert {kind for _, kind in direct} == {"unreached"}
-    assert run_pytest(repr(name), "-k", "whole-run").returncode == 1
-    assert shown_by_pytest(tmp_path)[0] == direct
+def test_a_rule_that_is_never_reached_fails_under_pytest_too(run_pytest, tmp_path):
+    (tmp_path / "conftest.py").write_text(
+        "from trajspec_conformance.manager.suite import ManagerSuite\n"
+        "every = ManagerSuite.cases\n"
+        "ManagerSuite.cases = lambda suite: [case for case in every(suite) if case.name == 'single-turn']"
+    )
+    assert run_pytest("'reference'").returncode == 1
+    shown, _ = shown_by_pytest(tmp_path)
+    assert ("cut.truncates", "unreached") in shown and ("export.layout", "unreached") not in shown
+
+
+def test_a_skip_inside_the_implementation_is_a_crash(run_pytest, tmp_path):
+    assert run_pytest("'tests.check.misbehaving:skips', in_process=True", "-x").returncode == 1
+    assert [kind for _, kind in shown_by_pytest(tmp_path)[0]] == ["crash"]
+
+
+def test_a_fixture_that_changes_the_folder_changes_nothing(run_pytest, tmp_path):
+    (tmp_path / "mine.py").write_text("from tests.faults.harmless import row_per_call")
+    (tmp_path / "conftest.py").write_text(
+        "import pytest\n"
+        "@pytest.fixture(autouse=True)\n"
+        "def elsewhere(tmp_path, monkeypatch): monkeypatch.chdir(tmp_path)"
+    )
+    assert run_pytest("'mine:row_per_call'", "-k", "single-turn").returncode == 0
 
 
 def test_a_case_that_is_selected_alone_shows_its_cause_in_full(run_pytest, tmp_path):

@@ -44,11 +44,15 @@ def load_adapter(name: str, source: Path | None = None, module: str | None = Non
     if name not in BUILT_IN:
         sys.path.append(str(Path.cwd()))
     found = getattr(import_module(module_name), attribute)
-    if isclass(found) or (callable(found) and not hasattr(found, "capabilities")):
+    if _is_not_yet_an_adapter(found):
         found = found(module) if module else _adapter_from(found, name)
     if not isinstance(getattr(found, "capabilities", None), Capabilities):
         raise CannotJudge(f"{name} is not an adapter: it has no `capabilities` of type Capabilities")
     return cast("Adapter", found)
+
+
+def _is_not_yet_an_adapter(found: object) -> bool:
+    return isclass(found) or (callable(found) and not hasattr(found, "capabilities"))
 
 
 def _adapter_from(function: Callable[..., Any], name: str) -> object:
@@ -56,15 +60,26 @@ def _adapter_from(function: Callable[..., Any], name: str) -> object:
     is_adapter_class = any(hasattr(function, method) for method in ("new_manager", "serve"))
     if _accepts(function, 0):
         try:
-            return function()
-        except (TypeError, IndexError):
-            # A decorator's `*args` can hide that the function behind it needs the calls.
-            kinds = {parameter.kind for parameter in signature(function).parameters.values()}
-            if is_adapter_class or Parameter.VAR_POSITIONAL not in kinds:
+            made = function()
+        except Exception as error:
+            if is_adapter_class or not _only_wanted_the_calls(function, error):
                 raise
+        else:
+            return FunctionAdapter(made, name=name) if _is_not_yet_an_adapter(made) and not isclass(made) else made
     if is_adapter_class or not _accepts(function, 1):
         raise CannotJudge(f"{name} needs arguments. A factory of an adapter gets none, and a to_rows gets the calls")
     return FunctionAdapter(function, name=name)
+
+
+def _only_wanted_the_calls(function: Callable[..., Any], without_arguments: Exception) -> bool:
+    """A decorator's `*args` can hide that a function needs the calls. A broken factory fails alike with them."""
+    if all(parameter.kind is not Parameter.VAR_POSITIONAL for parameter in signature(function).parameters.values()):
+        return False
+    try:
+        function([])
+    except Exception as with_calls:
+        return repr(with_calls) != repr(without_arguments)
+    return True
 
 
 def _accepts(function: Callable[..., Any], count: int) -> bool:

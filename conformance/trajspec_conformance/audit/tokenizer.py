@@ -18,13 +18,18 @@ def add_text(account: Account, decode: Callable[[Sequence[int]], str]) -> None:
             parted.text = {"same": decode(parted.same), "was": decode(parted.was), "now": decode(parted.now)}
 
 
+def tokenizer_file(name: str) -> Path:
+    """Where it is, if it is not a model on the Hub."""
+    return Path(name, "tokenizer.json") if Path(name).is_dir() else Path(name)
+
+
 def load_decoder(name: str) -> Callable[[Sequence[int]], str]:
     """`name` is a tokenizer.json, a folder that has one, or a model on the Hugging Face Hub."""
     try:
         from tokenizers import Tokenizer
     except ImportError:
         raise CannotJudge("--tokenizer needs the tokenizers package; run: pip install tokenizers") from None
-    path = Path(name, "tokenizer.json") if Path(name).is_dir() else Path(name)
+    path = tokenizer_file(name)
     try:
         local = path.exists() or path.suffix == ".json"
         tokenizer: Any = Tokenizer.from_file(str(path)) if local else Tokenizer.from_pretrained(name)

@@ -1,6 +1,7 @@
 """Comparing what a trace expects with the reference's answers, or with an implementation's.
 
-Only an answer that could have been wrong counts as judged. `{}` for a turn says nothing about what will be trained.
+Only an answer that could have been wrong counts as judged. `{}` for a turn says nothing about what will be trained, and
+neither does the export of a session that had no turn.
 """
 
 from collections import Counter
@@ -17,9 +18,10 @@ from trajspec_conformance.check.suite import Subject
 from trajspec_conformance.check.trial import play
 from trajspec_conformance.errors import CannotJudge
 from trajspec_conformance.trace.answers import NOTHING_SAID, Answer
-from trajspec_conformance.trace.operations import OPERATIONS, Operation, Reset
+from trajspec_conformance.trace.live_sessions import LiveSessions
+from trajspec_conformance.trace.operations import OPERATIONS, Operation, RecordTurn, Reset
 from trajspec_conformance.trace.reader import Numbered, Warn, read_trace
-from trajspec_conformance.wire.capabilities import Layer
+from trajspec_conformance.wire.capabilities import Capabilities, Layer
 from trajspec_conformance.wire.implementation import Implementation
 
 KEPT_PER_RULE = 3
@@ -39,6 +41,7 @@ class ReplayReport:
     findings: tuple[LocatedFinding, ...]  # The first few for each rule.
     counts: Mapping[str, int]  # Of all findings, by rule.
     judged: int  # Answers.
+    exports: int  # Those among them that export a session with a turn.
     skipped: int  # Lines that the implementation cannot take, or whose answer depends on one.
     lacking: tuple[str, ...]  # The capabilities that those need.
 
@@ -55,7 +58,8 @@ class Replay:
         self._findings: list[LocatedFinding] = []
         self._counts: Counter[str] = Counter()
         self._lacking: set[str] = set()
-        self._files = self._judged = self._skipped = self._exports_run = self._exports_skipped = 0
+        self._capabilities: Capabilities | None = None
+        self._files = self._judged = self._skipped = self._exports_judged = self._exports_skipped = 0
 
     def add(self, path: Path, warn: Warn) -> None:
         self._files += 1
@@ -73,7 +77,7 @@ class Replay:
     def report(self) -> ReplayReport:
         """Raises if a PASS would mean nothing."""
         lacking = tuple(sorted(self._lacking))
-        if not self._findings and (not self._judged or (self._exports_skipped and not self._exports_run)):
+        if not self._findings and (not self._judged or (self._exports_skipped and not self._exports_judged)):
             if self._skipped:
                 skipped = f"{self._skipped:,} of the lines were skipped, as the implementation lacks"
                 raise CannotJudge(f"nothing to check: no export was judged; {skipped}: {', '.join(lacking)}")
@@ -83,29 +87,31 @@ class Replay:
             findings=tuple(self._findings),
             counts=MappingProxyType(dict(self._counts)),
             judged=self._judged,
+            exports=self._exports_judged,
             skipped=self._skipped,
             lacking=lacking,
         )
 
     def _judge_recorded(self, subject: Subject, path: Path, operations: Iterable[Numbered]) -> None:
-        judge = subject.replay_judge(None)
+        judge, with_turns = subject.replay_judge(None), LiveSessions(bool)
         for number, operation in operations:
             self._judged += _says_something(operation.expect)
+            self._exports_judged += _exports_turns(with_turns, operation, operation.expect or NOTHING_SAID)
             self._keep(path, number, judge.judge(operation, operation.expect).findings)
 
     def _judge_answers(
         self, implementation: Implementation, subject: Subject, path: Path, operations: Iterable[Numbered]
     ) -> None:
-        declared = implementation.capabilities
+        declared = self._capabilities = self._capabilities or subject.capabilities_of(implementation)
         judge, capability_filter = subject.replay_judge(declared.supports), subject.replay_filter(declared)
-        sendable = self._sendable(capability_filter, operations)
+        sendable, with_turns = self._sendable(capability_filter, operations), LiveSessions(bool)
         while batch := list(islice(sendable, LINES_SENT_AHEAD)):
             numbers, sent = zip(*batch, strict=True)
             for number, step in zip(numbers, play(implementation, judge, sent), strict=False):
                 answer = step.answer
-                judged = _says_something(step.operation.expect) or bool(answer.samples or answer.seen or step.findings)
-                self._judged += judged
-                self._exports_run += step.operation.exports and (judged or answer.seen is not None)
+                exported = _exports_turns(with_turns, step.operation, answer)
+                self._exports_judged += exported
+                self._judged += exported or _says_something(step.operation.expect) or bool(answer.seen or step.findings)
                 self._keep(path, number, step.findings)
                 if answer.halted:
                     return
@@ -138,6 +144,14 @@ class Replay:
 
 def _says_something(answer: Answer | None) -> bool:
     return answer not in (None, NOTHING_SAID)
+
+
+def _exports_turns(with_turns: LiveSessions[bool], operation: Operation, answer: Answer) -> bool:
+    """To be asked of each line in order. A gateway's samples come with whichever move lets its finish return."""
+    had_turns = bool(with_turns.end(operation))
+    if isinstance(operation, RecordTurn):
+        with_turns.begin(operation.key)
+    return (had_turns and answer.samples is not None) or any(event.samples for event in answer.seen or ())
 
 
 def _with_layers(path: Path, operations: Iterable[Numbered]) -> Iterator[tuple[Layer, Numbered]]:

@@ -38,7 +38,8 @@ class Options:
 class Check:
     """Plays the cases in order, and only as far as it is asked to.
 
-    If a hang cannot be brought back, the run starts again in a fresh process. In that second run any hang counts.
+    If a hang cannot be brought back, the run starts again in a fresh process. In that second run any hang counts. A run
+    that has already failed goes on instead, since what it found might not show a second time.
     """
 
     def __init__(self, implementation: Implementation, suite: Suite, options: Options) -> None:
@@ -85,7 +86,7 @@ class _Run:
         self, implementation: Implementation, suite: Suite, options: Options, unconfirmed_hang: str | None
     ) -> None:
         self._declared, self._suite, self._options = implementation.capabilities, suite, options
-        self._unconfirmed_hang = unconfirmed_hang
+        self._notes = [] if unconfirmed_hang is None else [f"the run was started again after {unconfirmed_hang}"]
         self._excuses = Excuses(suite, self._declared.known_deviations, options.waivers, strict=options.strict)
         finder = WitnessFinder(implementation, suite, doubts_hangs=unconfirmed_hang is None)
         self.causes = Causes(suite.ranking, self._excuses, finder)
@@ -126,7 +127,6 @@ class _Run:
         if not failures:  # A failure can end every trace early, and would then be reported as many.
             failures += (Cause(finding=finding) for finding in self._unreached())
         fixed = self._declared.known_deviations - self._excuses.known_deviations.keys()
-        second_run = f"the run was started again after a hang that did not recur by itself: {self._unconfirmed_hang}"
         return Report(
             implementation=self._declared,
             level=self._suite.level,
@@ -141,7 +141,7 @@ class _Run:
             operations=self._operations,
             stopped_early=self._stopped,
             profile=self._profile,
-            notes=() if self._unconfirmed_hang is None else (second_run,),
+            notes=tuple(self._notes),
         )
 
     @property
@@ -169,10 +169,15 @@ class _Run:
         self._halts.update(step.answer.halted for step in trial.steps if step.answer.halted)
         tally.exercised |= any(trial.judge.exercised.values())
         tally.has_findings |= any(step.findings for step in trial.steps)
-        for position in self.causes.group(case, trial.steps):
-            tally.failures[position] = None
-            if self._options.fail_fast:
-                break
+        try:
+            for position in self.causes.group(case, trial.steps):
+                tally.failures[position] = None
+                if self._options.fail_fast:
+                    break
+        except HangDidNotRecur as hang:
+            if not self.causes.failures:
+                raise
+            self._notes.append(f"{case.name} was not judged to its end, because of {hang}")
 
     def _unreached(self) -> Iterator[Finding]:
         for rule in sorted(self._suite.rules - self._unchecked - self._exercised.keys()):

@@ -58,4 +58,5 @@ class Subject:
     replay_filter: Callable[[Capabilities], CapabilityFilter]
     # From what the implementation supports, or from None where the answers are those of a recording.
     replay_judge: Callable[[frozenset[str] | None], Judge]
+    capabilities_of: Callable[[Implementation], Capabilities]  # Those that it declares, less any that fail their probe.
     data_judge: Callable[[], Judge] | None = None  # For what is wrong in a file, whoever answers it.

@@ -1,8 +1,8 @@
 """From a finding to a short trace that shows it in a fresh process.
 
 The trace is first shrunk in the running process, which is quick. But state can outlive a manager, so the result counts
-only if it fails again after a restart. If it does not, the whole trace is tried, and then that trace after the one that
-came before it. A finding that needs what the process did earlier is a breach of `isolated`.
+only if it fails again after a restart. If it does not, the whole trace is tried, and then that trace twice over, after
+the one that came before it. A finding that needs what the process did earlier is a breach of `isolated`.
 
 A hang is confirmed in the same way, but not shrunk, since every try would take the whole time limit.
 """
@@ -69,10 +69,13 @@ class WitnessFinder:
         small = None if hang else in_fresh_process(self._shrunk(unclaimed, seen.case, first_sighting))
         if confirmed := small or in_fresh_process(whole):
             return confirmed
-        after_others = in_fresh_process([*before, *unclaimed]) or first_sighting(self._play(unclaimed))
+        after_others = in_fresh_process([*before, *unclaimed, *unclaimed])
         if hang and self._doubts_hangs and not after_others:
-            raise HangDidNotRecur(seen.finding.message.partition("\n")[0])
+            first_line, _, _ = seen.finding.message.partition("\n")
+            raise HangDidNotRecur(f"a hang that did not recur by itself: {first_line}")
         message = f"{seen.finding.message}, but only after other managers have run in the same process"
+        if not after_others:
+            message += "; the session below does not show it by itself"
         blamed = evolve(seen.finding, rule=ISOLATED, message=message, suspects=frozenset())
         return evolve(after_others or seen, finding=blamed)
 

@@ -43,8 +43,7 @@ def _with_status(command: Callable[..., int]) -> Callable[..., None]:
     def run(**arguments: Any) -> None:
         try:
             status = command(**arguments)
-            if sys.stdout:
-                sys.stdout.flush()
+            sys.stdout.flush()
         except (CannotJudge, OSError) as error:
             print(paragraph([f"trajspec: {error}"]), file=sys.stderr)
             status = 2

@@ -32,7 +32,7 @@ def audit(
     from trajspec_conformance.audit.account import Account, Event, Options
     from trajspec_conformance.audit.run import auditing
     from trajspec_conformance.audit.tally import tally
-    from trajspec_conformance.audit.tokenizer import add_text, load_decoder
+    from trajspec_conformance.audit.tokenizer import add_text, load_decoder, tokenizer_file
     from trajspec_conformance.render.audit.json_report import JsonReport
     from trajspec_conformance.render.audit.page import SESSIONS_ON_PAGE, page
     from trajspec_conformance.render.audit.terminal import SESSIONS_SHOWN, show
@@ -43,7 +43,7 @@ def audit(
         raise CannotJudge(f"--max-loss {max_loss:g}: expected a share from 0 to 1, such as 0.05")
     options = Options(_thresholds(what_if), pictures=html is not None)
     paths = trace_files(traces)
-    require_writable(json_file, html, inputs=paths)
+    require_writable(json_file, html, inputs=[*paths, tokenizer_file(tokenizer)] if tokenizer else paths)
     decode = load_decoder(tokenizer) if tokenizer else None
 
     def events(json_report: JsonReport | None) -> Generator[Event, None, None]:

@@ -11,7 +11,13 @@ from trajspec_conformance.errors import CannotJudge
 from trajspec_conformance.render.files import writing
 
 OPTIONS = ("--json", "--junit", "--html")
-_OURS = re.compile(rb'\s*(\{\s*"ok"\s*:|<testsuites>|<!doctype html>.*<title>trajspec audit)', re.DOTALL)
+_HOW_OUR_REPORTS_BEGIN = (
+    rb'\s*\{\s*"ok":\s*\w+,\s*("implementation":\s*\{\s*"name"|"max_loss")',
+    rb'<testsuites><testsuite [^>]*name="trajspec\.',
+    rb"<!doctype html>.*<title>trajspec audit",
+)
+_OPEN_STREAM = re.compile(r"/dev/(std\w+|fd/)|/proc/")
+"""Such a path may lead to a file that the shell is appending to."""
 
 
 def discard_earlier_reports(arguments: Sequence[str]) -> None:
@@ -28,23 +34,33 @@ def discard_earlier_reports(arguments: Sequence[str]) -> None:
 
 def require_writable(*paths: Path | None, inputs: Iterable[Path] = ()) -> None:
     """Before the run, which may be long. It changes no file."""
-    taken = {os.path.realpath(path): "one of the inputs" for path in inputs}
+    taken = {_identity(path): "one of the inputs" for path in inputs}
     for path in filter(None, paths):
         with writing(path):
             if path.exists() and not (path.is_file() or path.is_dir()):
                 continue  # A device or a pipe. To open a pipe and close it again would end its reader.
             if path.is_file() and path.name.endswith((".jsonl", ".jsonl.gz")):
                 raise CannotJudge(f"{path}: the report would overwrite a trace")
-            if holder := taken.get(real := os.path.realpath(path)):
+            if holder := taken.get(identity := _identity(path)):
                 raise CannotJudge(f"{path}: the report would overwrite {holder}")
-            taken[real], existed = "another report of this run", path.exists()
+            taken[identity], existed = "another report of this run", path.exists()
             path.open("a").close()
             if not existed:
-                Path(real).unlink()
+                path.resolve().unlink()
+
+
+def _identity(path: Path) -> object:
+    """The same for every name of one file, hard links included."""
+    try:
+        found = path.stat()
+    except OSError:
+        return os.path.realpath(path)
+    return found.st_dev, found.st_ino
 
 
 def _holds_a_report(path: Path) -> bool:
-    if not path.is_file() or str(path).startswith("/dev/"):
+    if not path.is_file() or _OPEN_STREAM.match(os.path.normpath(path)):
         return False
     with path.open("rb") as file:
-        return bool(_OURS.match(file.read(1024)))
+        beginning = file.read(1024)
+    return any(re.match(pattern, beginning, re.DOTALL) for pattern in _HOW_OUR_REPORTS_BEGIN)

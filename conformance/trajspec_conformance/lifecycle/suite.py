@@ -69,4 +69,5 @@ SUBJECT = Subject(
     suite=GatewaySuite,
     replay_filter=GatewayFilter,
     replay_judge=lambda declared: RuleJudge(declared, judges_expect=declared is not None),
+    capabilities_of=lambda implementation: implementation.capabilities,
 )

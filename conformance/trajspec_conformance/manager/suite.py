@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from attrs import evolve
 
-from trajspec import Rule
+from trajspec import Manager, Rule, threshold
 from trajspec_conformance.check.report import Profile
 from trajspec_conformance.check.shrink import Simplifier
 from trajspec_conformance.check.suite import PROFILE, SEARCH, OpenTrial, Subject
@@ -22,7 +22,7 @@ from trajspec_conformance.trace.case import Case
 from trajspec_conformance.trace.editing import expecting
 from trajspec_conformance.trace.live_sessions import LiveSessions
 from trajspec_conformance.trace.operations import GetTrajectory, Operation, RecordTurn, Reset
-from trajspec_conformance.wire.capabilities import EVERYTHING, INPUT_KINDS, Level
+from trajspec_conformance.wire.capabilities import EVERYTHING, INPUT_KINDS, Capabilities, Level
 from trajspec_conformance.wire.implementation import Implementation
 
 MOST_PLAYED_ALONE = 20
@@ -51,18 +51,13 @@ class ManagerSuite:
 
     def __init__(self, implementation: Implementation, level: Level) -> None:
         self._implementation, self.level = implementation, level
-        declared = implementation.capabilities
-        if level == "exact" and "tree" in declared.supports and not _shows_tree(implementation):
-            declared = evolve(declared, supports=declared.supports - {"tree"})
-        self._capabilities = declared
+        declared = self._capabilities = probed(implementation) if level == "exact" else implementation.capabilities
         self.rules = frozenset({*LAWS, *map(str, Rule)} if level == "exact" else LAWS)
 
         relevant = (EVERYTHING if level == "exact" else INPUT_KINDS | {"cut", "drop"}) | {"side_effects", "loose_json"}
         needed_by = dict(NEEDED_BY) if level == "exact" else {}
         if level == "exact":
-            at_zero = declared.fixed_threshold is not None and declared.fixed_threshold <= 0
-            out_of_reach = [*ABOVE_ZERO_ONLY, Rule.DRIFT_REALIGN] if at_zero else [Rule.REWRITE_OFF]
-            needed_by["threshold"] = [*needed_by["threshold"], *out_of_reach]
+            needed_by["threshold"] = [*needed_by["threshold"], *_out_of_reach_at_fixed_threshold(declared)]
         self.unsupported = {
             name: (*map(str, needed_by.get(name, ())),) for name in sorted(relevant - declared.supports)
         }
@@ -97,12 +92,30 @@ class ManagerSuite:
         return measure_profile(open_trial, self._capabilities.supports)
 
 
+def probed(implementation: Implementation) -> Capabilities:
+    """A tree view that reads private state may not fit a fork. It then counts as unsupported."""
+    declared = implementation.capabilities
+    if "tree" in declared.supports and not _shows_tree(implementation):
+        return evolve(declared, supports=declared.supports - {"tree"})
+    return declared
+
+
 SUBJECT = Subject(
     suite=ManagerSuite,
     replay_filter=ManagerFilter,
     replay_judge=lambda declared: RuleJudge(declared, expect_only=declared is not None),
+    capabilities_of=probed,
     data_judge=LogprobJudge,
 )
+
+
+def _out_of_reach_at_fixed_threshold(declared: Capabilities) -> Sequence[Rule]:
+    fixed = threshold(Manager(declared.fixed_threshold))
+    if fixed == 0:
+        return [*ABOVE_ZERO_ONLY, Rule.DRIFT_REALIGN]
+    if fixed == 1 and "empty_turns" not in declared.supports:  # No reply that it takes is short.
+        return [Rule.REWRITE_OFF, Rule.REWRITE_SHORT, Rule.REWRITE_NOTE, Rule.DRIFT_REALIGN]
+    return [Rule.REWRITE_OFF]
 
 
 def _exported_sessions(played: Sequence[Operation]) -> Iterator[list[Operation]]:

@@ -10,6 +10,8 @@ def show(report: ReplayReport) -> None:
     for one in report.findings:
         say("FAIL", f"{one.path}:{one.line}: {one.finding.rule} ({one.finding.kind})", explain(one.finding))
     totals = f"{counted(report.judged, 'answer')} in {counted(report.files, 'file')}"
+    if not report.exports:
+        totals += ", no export judged"
     if report.skipped:
         skipped = f"{counted(report.skipped, 'line')} skipped"
         say("UNSUPPORTED", f"{skipped}, as the implementation lacks: {', '.join(report.lacking)}")

@@ -40,6 +40,10 @@ class LiveSessions(Generic[State]):
         self._instances: dict[int, dict[str, State]] = {}
 
     def __getitem__(self, key: SessionKey) -> State:
+        return self.begin(key)
+
+    def begin(self, key: SessionKey) -> State:
+        """Unless it has begun."""
         instance, sid = key
         sessions = self._instances.setdefault(instance, {})
         if sid not in sessions:

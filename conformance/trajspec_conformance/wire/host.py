@@ -31,7 +31,9 @@ class Host(ABC):
             return dumps(call())
         except CannotJudge as error:
             return dumps({"unusable": str(error)})
-        except Exception as error:
+        except (KeyboardInterrupt, SystemExit):
+            raise
+        except BaseException as error:  # Also a skip of pytest's, which would turn a check in its process green.
             return dumps({"error": describe(error)} | self.beside_error(line))
 
     @abstractmethod
