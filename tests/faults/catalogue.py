@@ -68,12 +68,12 @@ def seeing_children(pick):
     return merge(change)
 
 
-def last_sibling_wins(session, history):
+def _last_sibling_wins(session, history):
     mirrored = tuple(evolve(node, children=node.children[::-1]) for node in session.nodes)
     return descend(evolve(session, nodes=mirrored), history)
 
 
-def flags_of_the_run(run, _, request):
+def _flags_of_the_run(run, _, request):
     down_to_its_end = run.path.turns[: run.path.turns.index(run.turns[-1]) + 1]
     return sample_of(run, flags(Path(down_to_its_end, frozenset())), request)
 
@@ -102,7 +102,7 @@ def keeps_session(method):
     return wrap
 
 
-def trains_shared_turns_again(rows, _):
+def _trains_shared_turns_again(rows, _):
     """Each later sample copies the mask of the first wherever they have the same tokens."""
     for row in rows[1:]:
         first = rows[0]
@@ -127,18 +127,18 @@ def sharing(name):
     return exports(share)
 
 
-def appends_reply_to_history(original, sid, **call):
+def _appends_reply_to_history(original, sid, **call):
     original(sid, **call)
     call["prompt_messages"].append(call["response_message"])
 
 
-def writes_flags_into_argument(rows, request):
+def _writes_flags_into_argument(rows, request):
     for row in rows if request.get("extra_metadata") else ():
         request["extra_metadata"].update(row["metadata"])
     return rows
 
 
-def updates_the_export_before(manager):
+def _updates_the_export_before(manager):
     earlier = []
 
     def edit(rows, request):
@@ -150,7 +150,7 @@ def updates_the_export_before(manager):
     exports(edit)(manager)
 
 
-def remembers_extra_metadata(manager):
+def _remembers_extra_metadata(manager):
     seen = {}
 
     def edit(row, request):
@@ -160,7 +160,7 @@ def remembers_extra_metadata(manager):
     samples(edit)(manager)
 
 
-def latest_threshold_for_all():
+def _latest_threshold_for_all():
     live = []
 
     def wrap(manager):
@@ -288,7 +288,7 @@ FAULTS = {
     "minds_number_spelling": fault(
         Rule.MATCH_EQUAL, messages(lambda one: one | {"key": json.dumps(one, sort_keys=True)})
     ),
-    "last_sibling_wins": fault(Rule.MATCH_FIRST_SIBLING, deciding("trajspec.intake.descend", last_sibling_wins)),
+    "last_sibling_wins": fault(Rule.MATCH_FIRST_SIBLING, deciding("trajspec.intake.descend", _last_sibling_wins)),
     "never_merges": fault(Rule.REWRITE_SHORT, merge(lambda session, mount, _: (session, mount))),
     "merges_at_the_threshold": fault(
         Rule.REWRITE_LONG, merge(lambda session, mount, limit: merge_rewrite(session, mount, limit and limit + 1))
@@ -301,7 +301,7 @@ FAULTS = {
     ),
     "skips_a_token_between_blocks": fault(Rule.DRIFT_EARLY, blind_to(lambda at, _: at == 4096)),
     "compares_only_the_tail": fault(Rule.DRIFT_EARLY, blind_to(lambda at, length: at < length - 65_536)),
-    "trains_shared_turns_again": fault(Rule.EXPORT_SHARED, exports(trains_shared_turns_again)),
+    "trains_shared_turns_again": fault(Rule.EXPORT_SHARED, exports(_trains_shared_turns_again)),
     "reverses_samples": fault(Rule.EXPORT_ORDER, exports(lambda rows, _: rows[::-1])),
     "divides_reward": fault(Rule.EXPORT_REWARD, DIVIDES_REWARD),
     "clips_reward": fault(Rule.EXPORT_REWARD, samples(lambda row, _: {"reward": max(min(row["reward"], 100), -100)})),
@@ -337,9 +337,9 @@ FAULTS = {
         Rule.FLAG_TRUNCATED,
         calls(lambda call: call["turn"]["finish_reason"] == "abort" and call["turn"].update(finish_reason="length")),
     ),
-    "flags_of_the_run": fault(Rule.FLAG_TRUNCATED, deciding("trajspec.export.sample_of", flags_of_the_run)),
+    "flags_of_the_run": fault(Rule.FLAG_TRUNCATED, deciding("trajspec.export.sample_of", _flags_of_the_run)),
     "ignores_ill_formed": fault(Rule.FLAG_ILL_FORMED, calls(lambda call: call["turn"].pop("ill_formed", None))),
-    "remembers_extra_metadata": fault(Rule.EXPORT_METADATA, remembers_extra_metadata),
+    "remembers_extra_metadata": fault(Rule.EXPORT_METADATA, _remembers_extra_metadata),
     "ignores_cap": fault(Rule.CUT_TRUNCATES, requesting(lambda request: request | {"max_sample_tokens": 0})),
     "empty_sample_unexcused": fault("cut-leaves-empty-sample", keeps_empty_samples()),
     "empty_sample_hides_no_wrong_reward": fault(
@@ -355,12 +355,12 @@ FAULTS = {
     "overflows_earlier_than_excused": fault(Rule.EXPORT_ANY_DEPTH, overflows_from(800), **EXCUSED),
     "shares_masks": fault("isolated", sharing("loss_mask")),
     "shares_metadata": fault("isolated", sharing("metadata")),
-    "appends_reply_to_history": fault("isolated", around("record_turn", appends_reply_to_history)),
-    "writes_flags_into_argument": fault("isolated", exports(writes_flags_into_argument)),
-    "updates_the_export_before": fault("isolated", updates_the_export_before),
+    "appends_reply_to_history": fault("isolated", around("record_turn", _appends_reply_to_history)),
+    "writes_flags_into_argument": fault("isolated", exports(_writes_flags_into_argument)),
+    "updates_the_export_before": fault("isolated", _updates_the_export_before),
     "folds_case_of_session_ids": fault("isolated", sessions(str.lower)),
     "shortens_session_ids": fault("isolated", sessions(lambda sid: sid[:256])),
-    "latest_threshold_for_all": fault("isolated", latest_threshold_for_all()),
+    "latest_threshold_for_all": fault("isolated", _latest_threshold_for_all()),
     "evicts_old_sessions": fault("isolated", evicts_beyond(1024)),
     "stops_after_1024_turns": fault(Rule.SESSION_STATUS, stops_after(1024)),
     "exports_at_most_256_samples": fault(Rule.EXPORT_SHARED, exports(lambda rows, _: rows[:256])),
