@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from trajspec_conformance.adapters.function import FunctionAdapter, PlainCall
     from trajspec_conformance.adapters.slime_family import SlimeLikeAdapter
     from trajspec_conformance.errors import CannotJudge
+    from trajspec_conformance.machines import state_machine
     from trajspec_conformance.manager.protocol import Adapter, ManagerAdapter
     from trajspec_conformance.recorder import record
     from trajspec_conformance.wire.capabilities import EVERYTHING, Capabilities
@@ -24,6 +25,7 @@ __all__ = [
     "PlainCall",
     "SlimeLikeAdapter",
     "record",
+    "state_machine",
 ]
 
 _MODULES = {
@@ -36,6 +38,7 @@ _MODULES = {
     "PlainCall": "adapters.function",
     "SlimeLikeAdapter": "adapters.slime_family",
     "record": "recorder",
+    "state_machine": "machines",
 }
 
 if not TYPE_CHECKING:

@@ -9,74 +9,42 @@ import hashlib
 import os
 from collections.abc import Callable, Sequence
 from contextlib import chdir
-from pathlib import Path
+from typing import Unpack
 
 import pytest
 from attrs import evolve
 
-from trajspec_conformance.adapters.registry import load_adapter
 from trajspec_conformance.check.report import Cause
-from trajspec_conformance.check.run import Check, Options
-from trajspec_conformance.check.suite import Suite
-from trajspec_conformance.check.waivers import read_waivers
+from trajspec_conformance.check.run import Check
 from trajspec_conformance.errors import CannotJudge
+from trajspec_conformance.invocation import Arguments, Invocation, invoke
 from trajspec_conformance.manager.protocol import Adapter
-from trajspec_conformance.render.cause import OUTCOME_NOTES, describe, headline, pointer
-from trajspec_conformance.render.saved_traces import DEFAULT_FOLDER, save_witness
+from trajspec_conformance.render.cause import OUTCOME_NOTES, pointer
 from trajspec_conformance.render.text import paragraph
 from trajspec_conformance.trace.case import Case
-from trajspec_conformance.wire.capabilities import Level
-from trajspec_conformance.wire.implementation import Implementation, InProcess
-from trajspec_conformance.wiring import Target, suite_for
-from trajspec_conformance.worker import host_for
 
 WHOLE_RUN = Case("whole-run")
 
 
-def conformance_tests(
-    impl: str | Adapter | None = None,
-    *,
-    source: str | Path | None = None,
-    module: str | None = None,
-    command: str | None = None,
-    level: Level | None = None,
-    seed: int = 0,
-    strict: bool = False,
-    waivers: str | Path | None = None,
-    time_limit: float | None = None,
-    in_process: bool = False,
-) -> Callable[..., None]:
-    """A test for each case. Bind it to a name that starts with `test_`.
-
-    The arguments are those of `trajspec check`. An adapter object, or `in_process`, runs under the debugger's eyes.
-    """
-    options = Options(seed=seed, strict=strict, waivers=read_waivers(Path(waivers)) if waivers else ())
-    target = Target(
-        impl if isinstance(impl, str) else None, command, Path(source) if source else None, module, time_limit
-    )
-    implementation: Implementation
-    if impl is None or (isinstance(impl, str) and not in_process):
-        implementation = target.start()
-    else:
-        implementation = InProcess(
-            host_for(load_adapter(impl, target.source, module) if isinstance(impl, str) else impl)
-        )
-    with implementation:  # Closed again, as pytest may collect these tests and run none.
-        suite = suite_for(implementation, level)
-    cases, folder = list(suite.cases()), Path.cwd()
-    tests = _Tests(target, implementation, suite, evolve(options, cases=cases))
+def conformance_tests(impl: str | Adapter | None = None, **arguments: Unpack[Arguments]) -> Callable[..., None]:
+    """A test for each case. Bind it to a name that starts with `test_`."""
+    invocation = invoke(impl, arguments)
+    cases = list(invocation.suite.cases())
+    tests = _Tests(invocation, cases)
 
     @pytest.mark.parametrize("case", [*cases, WHOLE_RUN], ids=lambda case: case.name)
     def test_conformance(case: Case, request: pytest.FixtureRequest, tmp_path_factory: pytest.TempPathFactory) -> None:
-        with chdir(folder):  # A fixture may have left it, and adapters and sources are named from there.
+        with chdir(
+            invocation.target.folder
+        ):  # A fixture may have left it, and adapters and sources are named from there.
             tests.run(case, request, tmp_path_factory)
 
     return test_conformance
 
 
 class _Tests:
-    def __init__(self, target: Target, implementation: Implementation, suite: Suite, options: Options) -> None:
-        self._target, self._implementation, self._suite, self._options = target, implementation, suite, options
+    def __init__(self, invocation: Invocation, cases: Sequence[Case]) -> None:
+        self._invocation, self._implementation, self._cases = invocation, invocation.implementation, cases
         self._check: Check | None = None
         self._positions: dict[int, int] = {}  # Of each case that is played, by its `id`.
         self._broke_off: str | None = None  # The test in which the run raised.
@@ -95,7 +63,7 @@ class _Tests:
 
         first_tests = [_first_test_of(cause, case.name, request, temporary) for cause in failures]
         if new := [cause for cause, test in zip(failures, first_tests, strict=True) if test == case.name]:
-            pytest.fail("\n\n".join(map(self._in_full, new)), pytrace=False)
+            pytest.fail("\n\n".join(map(self._invocation.in_full, new)), pytrace=False)
         if failures:
             pytest.skip("; ".join(map(pointer, failures, first_tests)))
         if note:
@@ -106,9 +74,9 @@ class _Tests:
         request.config.add_cleanup(self._implementation.close)
         siblings = (item for item in request.session.items if getattr(item, "function", None) is request.function)
         selected = {id(item.callspec.params["case"]) for item in siblings if isinstance(item, pytest.Function)}
-        cases = [case for case in self._options.cases or () if selected & {id(case), id(WHOLE_RUN)}]
+        cases = [case for case in self._cases if selected & {id(case), id(WHOLE_RUN)}]
         self._positions = {id(case): position for position, case in enumerate(cases)}
-        self._check = Check(self._implementation, self._suite, evolve(self._options, cases=cases))
+        self._check = Check(self._implementation, self._invocation.suite, evolve(self._invocation.options, cases=cases))
         return self._check
 
     def _outcome(self, check: Check, case: Case) -> tuple[Sequence[Cause], str | None]:
@@ -121,13 +89,6 @@ class _Tests:
             # Under pytest-xdist no other test may get to hear of the failures that stopped this process's run.
             return check.failures, None
         return [check.failures[position] for position in result.failures], OUTCOME_NOTES.get(result.outcome)
-
-    def _in_full(self, cause: Cause) -> str:
-        try:
-            replay, notes = save_witness(cause, DEFAULT_FOLDER, self._target.replay_options), []
-        except CannotJudge as error:  # The verdict stands without it.
-            replay, notes = None, [f"note: {error}"]
-        return paragraph([headline(cause), *describe(cause, replay, with_tree=self._suite.level == "exact"), *notes])
 
 
 def _first_test_of(cause: Cause, test: str, request: pytest.FixtureRequest, temporary: pytest.TempPathFactory) -> str:

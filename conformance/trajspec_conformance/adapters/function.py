@@ -1,6 +1,8 @@
 """The least possible adapter: one function from a session's calls to its rows."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
+from inspect import signature
 from typing import Any, TypedDict
 
 from trajspec_conformance.errors import CannotJudge
@@ -39,9 +41,14 @@ class FunctionAdapter:
             name=name, version=version, level="laws", supports=supports, time_limit=time_limit
         )
         self._to_rows = to_rows
+        self.packages = {str(getattr(to_rows, "__module__", "")).partition(".")[0]}
 
-    def new_manager(self, **_: Any) -> "_CollectedCalls":
-        return _CollectedCalls(self._to_rows)
+    def new_manager(self, **options: Any) -> "_CollectedCalls":
+        """Options go to the function as keywords."""
+        options.pop("fork_threshold_tokens", None)
+        if options:
+            signature(self._to_rows).bind([], **options)
+        return _CollectedCalls(partial(self._to_rows, **options))
 
 
 class _CollectedCalls:

@@ -29,6 +29,10 @@ class SlimeLikeGatewayAdapter:
     build: Callable[..., Any]  # From a site and the options, to an object with `app` and slime's session methods.
     open_method: str = "open_session"
 
+    @property
+    def packages(self) -> set[str]:
+        return self.manager.packages
+
     @asynccontextmanager
     async def serve(self, site: Site, **options: Any) -> AsyncIterator[RunningGateway]:
         gateway = self.build(site, **options)

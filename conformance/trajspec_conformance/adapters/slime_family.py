@@ -1,6 +1,6 @@
 """An adapter for any manager with slime's methods: slime itself, its forks, and ports that kept its shape."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from copy import deepcopy
 from typing import Any
@@ -8,6 +8,7 @@ from typing import Any
 from attrs import field, frozen
 
 from trajspec_conformance.trace import Line
+from trajspec_conformance.trace.plain import snapshot
 from trajspec_conformance.wire.capabilities import SAMPLE_FIELDS, Capabilities
 
 
@@ -18,6 +19,12 @@ class SlimeLikeAdapter:
     turn_type: Callable[..., Any]
     base_sample_type: Callable[..., Any]
     renamed: Mapping[str, str] = field(factory=dict)  # The trace's name for a sample's field, to the class's.
+
+    @property
+    def packages(self) -> set[str]:
+        """Those that hold the code under test, even if they are installed."""
+        classes = getattr(self.manager_type, "__mro__", ())
+        return {one.__module__.partition(".")[0] for one in classes}
 
     def new_manager(self, **options: Any) -> "SlimeLikeManager":
         return SlimeLikeManager(self, self.manager_type(**options))
@@ -65,7 +72,15 @@ class SlimeLikeManager:
             "rollout_log_probs",
             *sorted(SAMPLE_FIELDS & self.adapter.capabilities.supports),
         )
-        return {name: getattr(sample, self.adapter.renamed.get(name, name)) for name in names}
+        attributes = {name: self.adapter.renamed.get(name, name) for name in names}
+        row = {name: getattr(sample, attribute) for name, attribute in attributes.items() if hasattr(sample, attribute)}
+        return row | self._other_fields(sample, attributes.values())
+
+    def _other_fields(self, sample: object, known: Collection[str]) -> Line:
+        """Those that have been set, such as `remove_sample`."""
+        defaults, given = vars(type(sample)), getattr(sample, "__dict__", {})
+        others = {name: snapshot(given[name]) for name in given.keys() - known if given[name] is not defaults.get(name)}
+        return {"other_fields": others} if others else {}
 
     def drop_session(self, sid: str) -> None:
         self.manager.drop_session(sid)

@@ -1,21 +1,23 @@
 """Which rule to name for a wrong answer.
 
 A wrong field has a rule of its own. But tokens, masks and the shape of a tree come from many rules at once, so the
-judge only lists *suspects*: the rules that shaped the right answer. Three things then single one out.
+judge only lists *suspects*: the rules that shaped the right answer. The trace is shrunk, and then one is singled out.
 
-1. Each subject ranks its rules from the most general to the most specific.
-2. Golden cases run in that order. The first to fail leans only on rules that have just passed their own cases, so it is
-   blamed on the rule that it is about.
-3. Any other failure is shrunk first. A rare rule that is still in the session then is needed for the failure, so the
-   most specific suspect is named.
+1. The subject varies the trace. If the failure goes away without the cap, say, then the cap's rule is to blame.
+2. Golden cases run from the most general rule to the most specific. The first to fail leans only on rules that have
+   just passed their own cases, so it is blamed on the rule that it is about.
+3. A rare rule that is still in any other shrunk trace is needed for the failure, so the most specific suspect is named.
 """
 
 from collections.abc import Iterable, Sequence
+from typing import Protocol
 
 from attrs import frozen
 
 from trajspec_conformance.check.finding import Finding
+from trajspec_conformance.check.trial import Step
 from trajspec_conformance.trace.case import Case
+from trajspec_conformance.trace.operations import Operation
 
 
 @frozen
@@ -49,8 +51,24 @@ class Ranking:
         return finding.suspects - self.nearly_everywhere.difference(case.rules)
 
 
-def rule_of_the_case(finding: Finding, case: Case) -> str | None:
-    """The first rule that the case is about and that may be at fault. For a crash or a hang, any may be."""
+class Experiment(Protocol):
+    def play(self, operations: Sequence[Operation]) -> Sequence[Step]: ...
+
+    def still_fails(self, operations: Sequence[Operation]) -> bool: ...
+
+
+@frozen
+class Diagnosis:
+    needs: tuple[str, ...] = ()  # In words: each thing without which the failure goes away.
+    rule: str | None = None  # Where one of those settles it.
+    cleared: frozenset[str] = frozenset()  # Suspects that the evidence rules out.
+
+
+def blamed_rule(finding: Finding, case: Case, diagnosis: Diagnosis, ranking: Ranking) -> str:
     if not finding.suspects:
-        return None
-    return next((rule for rule in case.rules if finding.gave_no_answer or rule in finding.suspects), None)
+        return finding.rule
+    suspects = finding.suspects - diagnosis.cleared or finding.suspects
+    own = [rule for rule in case.rules if case.text and (finding.gave_no_answer or rule in suspects)]
+    if diagnosis.rule and not (own and own[0] in ranking.with_other_side(diagnosis.rule)):
+        return diagnosis.rule
+    return own[0] if own else ranking.most_specific(suspects)

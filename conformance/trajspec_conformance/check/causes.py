@@ -7,28 +7,41 @@ A single fault spoils hundreds of answers, and one answer can differ from the re
 - A finding belongs to a cause that is already known if that cause's rule is among its suspects. A broken law belongs
   to the cause that first broke it. A crash or a hang belongs to one with the same error.
 
-Only a finding that belongs to no known cause is blamed and given a witness, which is the slow part.
+Only a finding that belongs to no known cause is blamed and given a witness, which is the slow part. If it then
+turns out to have a known cause after all, that cause takes every later finding of its kind.
 """
 
 import re
+from collections import deque
 from collections.abc import Iterator, Sequence
 
 from attrs import evolve
 
-from trajspec_conformance.check.blame import Ranking, rule_of_the_case
+from trajspec_conformance.check.blame import Diagnosis, blamed_rule
 from trajspec_conformance.check.excuses import Excuses
 from trajspec_conformance.check.finding import ISOLATED, Finding
 from trajspec_conformance.check.report import Cause
+from trajspec_conformance.check.suite import Suite
 from trajspec_conformance.check.trial import Step
-from trajspec_conformance.check.witness import Sighting, WitnessFinder
+from trajspec_conformance.check.witness import AFTER_OTHERS, Sighting, WitnessFinder
 from trajspec_conformance.trace.case import Case
+from trajspec_conformance.trace.editing import expecting
+from trajspec_conformance.trace.operations import Operation
+from trajspec_conformance.wire.implementation import Implementation
+
+MOST_REMEMBERED = 2000
+"""Traces that the process has played. A leak that needs more is taken for nondeterminism."""
 
 
 class Causes:
-    def __init__(self, ranking: Ranking, excuses: Excuses, finder: WitnessFinder) -> None:
-        self._ranking, self._excuses, self._finder = ranking, excuses, finder
+    """With `doubts_hangs`, a hang that cannot be brought back raises `HangDidNotRecur`."""
+
+    def __init__(self, implementation: Implementation, suite: Suite, excuses: Excuses, *, doubts_hangs: bool) -> None:
+        self._implementation, self._suite, self._excuses = implementation, suite, excuses
+        self._ranking, self._doubts_hangs = suite.ranking, doubts_hangs
         self._first_to_break: dict[str, int] = {}  # By law.
-        self._previous: Sequence[Step] = ()
+        self._takes_every: dict[str, int] = {}  # By sort of finding.
+        self._history: deque[Sequence[Operation]] = deque(maxlen=MOST_REMEMBERED)
         self.failures: list[Cause] = []
 
     def group(self, case: Case, steps: Sequence[Step]) -> Iterator[int]:
@@ -42,13 +55,13 @@ class Causes:
                 if not (state_is_wrong and _is_wrong_answer(finding)):
                     yield self._count(Sighting(case, steps, position, finding), laws)
             state_is_wrong |= any(one.suspects for one in others)
-        self._previous = steps
+        if all(step.answer.error is None or step.answer.rejected for step in steps):
+            self._history.append([expecting(step.operation, None) for step in steps])
 
     def _count(self, seen: Sighting, laws: Sequence[Finding]) -> int:
         at = self._known(seen.finding)
         if at is None:
-            at = len(self.failures)
-            self.failures.append(self._new(seen))
+            at = self._add(seen)
         cause = self.failures[at]
         broken = {law.rule for law in laws if _is_wrong_answer(seen.finding) and seen.finding.rule != ISOLATED}
         for law in broken:
@@ -59,17 +72,27 @@ class Causes:
 
     def _known(self, finding: Finding) -> int | None:
         for at, known in enumerate(cause.finding for cause in self.failures):
-            if finding.gave_no_answer:
-                same = _symptom(finding) == _symptom(known)
-            else:
-                same = bool(self._ranking.with_other_side(known.rule) & (finding.suspects or {finding.rule}))
-            if same:
+            # An error can also end the message about a turn that was wrongly rejected.
+            same_error = known.gave_no_answer and _symptom(finding).endswith(_symptom(known))
+            shared_rules = self._ranking.with_other_side(known.rule) & (finding.suspects or {finding.rule})
+            if same_error or (shared_rules and not finding.gave_no_answer):
                 return at
-        return self._first_to_break.get(finding.rule) if finding.kind == "law" else None
+        if finding.kind == "law":
+            return self._first_to_break.get(finding.rule)
+        return self._takes_every.get(_sort_of(finding)) if finding.suspects else None
 
-    def _new(self, seen: Sighting) -> Cause:
+    def _add(self, seen: Sighting) -> int:
+        cause = self._investigated(seen)
+        for at, known in enumerate(other.finding for other in self.failures):
+            two_errors = known.gave_no_answer and cause.finding.gave_no_answer
+            if cause.finding.rule in self._ranking.with_other_side(known.rule) and not two_errors:
+                self._takes_every[_sort_of(seen.finding)] = at
+                return at
+        self.failures.append(cause)
+        return len(self.failures) - 1
+
+    def _investigated(self, seen: Sighting) -> Cause:
         finding, case = seen.finding, seen.case
-        blamed = rule_of_the_case(finding, case)
 
         def is_same(other: Finding) -> bool:
             if other.kind != finding.kind or self._excuses.waivers_of(other, case) or self._known(other) is not None:
@@ -78,18 +101,33 @@ class Causes:
                 return other.kind == "hang" or _symptom(other) == _symptom(finding)
             if not finding.suspects:
                 return other.rule == finding.rule
-            return blamed in other.suspects if blamed else bool(other.suspects)
+            own = [rule for rule in case.rules if case.text and rule in finding.suspects]
+            return own[0] in other.suspects if own else bool(other.suspects)
 
+        finder, diagnosis = WitnessFinder(self._implementation, self._suite, seen, is_same), Diagnosis()
+        if finding.kind == "hang":
+            seen = finder.of_hang(self._history[-1] if self._history else (), doubted=self._doubts_hangs)
+        elif finding.kind != "deviation":
+            seen = finder.of_wrong_answer([operation for trace in self._history for operation in trace])
+            if is_same(seen.finding) and finder.still_fails(
+                unclaimed := [expecting(one, None) for one in seen.operations]
+            ):
+                diagnosis = self._suite.diagnose(seen.finding, unclaimed, finder)
         if finding.kind != "deviation":
-            seen = self._finder.find(seen, is_same, [step.operation for step in self._previous])
-        named = evolve(seen.finding, rule=blamed) if blamed and seen.finding.suspects else seen.finding
-        return Cause(finding=named, case=case.name, witness=seen.witness, occurrences=0)
+            self._history.clear()
+        named = evolve(seen.finding, rule=blamed_rule(seen.finding, case, diagnosis, self._ranking))
+        return Cause(finding=named, case=case.name, witness=seen.witness, needs=diagnosis.needs, occurrences=0)
 
 
 def _is_wrong_answer(finding: Finding) -> bool:
     return finding.kind in ("mismatch", "law")
 
 
-def _symptom(finding: Finding) -> tuple[str, str]:
-    """An error without the numbers and quoted values in it."""
-    return finding.kind, re.sub(r"\d+|'.*'", "", finding.message.partition("\n")[0]).partition(", but only after")[0]
+def _sort_of(finding: Finding) -> str:
+    return _symptom(finding) if finding.gave_no_answer else finding.kind
+
+
+def _symptom(finding: Finding) -> str:
+    """An error without the numbers and quoted values in it, but with the name of an argument that was refused."""
+    first_line = finding.message.partition("\n")[0].partition(AFTER_OTHERS)[0]
+    return re.sub(r"\d+|(?<!argument )'.*'", "", first_line) or finding.kind

@@ -23,7 +23,7 @@ class Excuses:
             raise CannotJudge(f"no known deviation is called {unknown[0]}; there are: {sorted(suite.deviations)}")
         self._suite, self._declared, self._strict = suite, deviations, strict
         self._reasons = {waiver.rule: waiver.reason for waiver in waivers}
-        self._needed: set[str] = set()  # The waivers that a case about their own rule has used.
+        self._needed: set[str] = set()  # The waivers that some finding has used.
         self._shown_by_own_case: set[str] = set()
         self.known_deviations: dict[str, Cause] = {}
         self.waived: dict[str, Cause] = {}
@@ -35,9 +35,8 @@ class Excuses:
             if not self._strict:
                 return True
         if waived := self.waivers_of(finding, seen.case):
-            needed = [rule for rule in waived if finding.kind != "mismatch" or rule in seen.case.rules]
-            self._needed.update(needed)
-            self._list(self.waived, (needed or waived)[0], seen)
+            self._needed.update(waived)
+            self._list(self.waived, max(waived, key=lambda rule: rule in seen.case.rules), seen)
         return bool(waived)
 
     def waivers_of(self, finding: Finding, case: Case) -> list[str]:
@@ -52,7 +51,7 @@ class Excuses:
                 hint = "".join(f"; did you mean {near}?" for near in get_close_matches(rule, rule_texts(), 1))
                 yield Finding(rule, "waiver", f"the waiver names no rule{hint}")
             elif rule in self._suite.rules | self._suite.deviations and rule not in self._needed:
-                yield Finding(rule, "waiver", "its golden cases all pass, so the waiver has to go")
+                yield Finding(rule, "waiver", "no finding needs it, so the waiver has to go")
 
     def _list(self, listed: dict[str, Cause], rule: str, seen: Sighting) -> None:
         """The best witness is the first case that is about the rule."""

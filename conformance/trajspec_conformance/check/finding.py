@@ -2,17 +2,20 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from typing import Literal, Protocol
+from typing import Final, Literal, Protocol
 
 from attrs import field, frozen
 
 from trajspec_conformance.trace.answers import Answer, Row
 from trajspec_conformance.trace.operations import Operation
 
-Kind = Literal["mismatch", "law", "deviation", "crash", "hang", "waiver", "unreached", "data"]
+Kind = Literal[
+    "mismatch", "law", "deviation", "difference", "nondeterministic", "crash", "hang", "waiver", "unreached", "data"
+]
 
 ISOLATED = "isolated"
 """The law that every subject has: an answer depends on nothing but its own session."""
+NONDETERMINISTIC: Final = "nondeterministic"
 
 
 @frozen

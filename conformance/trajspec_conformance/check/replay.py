@@ -53,7 +53,9 @@ class ReplayReport:
 class Replay:
     """Without an implementation, the answers to judge are the trace's own."""
 
-    def __init__(self, subject_of: Callable[[Layer], Subject], implementation: Implementation | None) -> None:
+    def __init__(
+        self, subject_of: Callable[[Layer, Implementation | None], Subject], implementation: Implementation | None
+    ) -> None:
         self._subject_of, self._implementation = subject_of, implementation
         self._findings: list[LocatedFinding] = []
         self._counts: Counter[str] = Counter()
@@ -64,7 +66,7 @@ class Replay:
     def add(self, path: Path, warn: Warn) -> None:
         self._files += 1
         for layer, stretch in groupby(_with_layers(path, read_trace(path, warn)), key=lambda pair: pair[0]):
-            subject = self._subject_of(layer)
+            subject = self._subject_of(layer, self._implementation)
             operations = self._watching_data(subject, path, (numbered for _, numbered in stretch))
             if self._implementation is None:
                 self._judge_recorded(subject, path, operations)

@@ -19,6 +19,7 @@ class Cause:
     witness: tuple[Operation, ...] = ()  # The shortest trace found that shows it. It expects the specified answers.
     occurrences: int = 1
     laws: tuple[str, ...] = ()  # Those that the same answers break.
+    needs: tuple[str, ...] = ()  # In words: each thing without which it goes away.
     reason: str = ""  # Of its waiver.
 
 
@@ -34,6 +35,15 @@ class Profile:
     behaviours: Mapping[str, str]  # By probe: what happened, in words.
     trained_share: float | None  # Of the tokens sampled in the realistic sessions. None if one gave no sound answer.
     exported_per_trained: float | None
+
+
+@frozen
+class Branch:
+    """In the code under test."""
+
+    file: str
+    line: int
+    text: str
 
 
 @frozen(kw_only=True)
@@ -52,6 +62,8 @@ class Report:
     stopped_early: bool
     profile: Profile | None
     notes: tuple[str, ...]
+    never_ran: tuple[Branch, ...] | None  # None if that was not measured.
+    against: str | None  # What it was compared with, in place of the laws and the rules.
 
     @property
     def ok(self) -> bool:

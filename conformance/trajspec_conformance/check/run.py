@@ -2,26 +2,30 @@
 
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import count
 from types import MappingProxyType
 
-from attrs import define, field, frozen
+from attrs import define, evolve, field, frozen
 
 from trajspec_conformance.check.causes import Causes
 from trajspec_conformance.check.excuses import Excuses
-from trajspec_conformance.check.finding import Finding
-from trajspec_conformance.check.report import CaseResult, Cause, Profile, Report
-from trajspec_conformance.check.suite import PROFILE, SEARCH, Suite
+from trajspec_conformance.check.finding import NONDETERMINISTIC, Finding
+from trajspec_conformance.check.report import Branch, CaseResult, Cause, Profile, Report
+from trajspec_conformance.check.suite import PROFILE, SEARCH, Suite, Sweep
 from trajspec_conformance.check.trial import Trial
 from trajspec_conformance.check.waivers import Waiver
-from trajspec_conformance.check.witness import HangDidNotRecur, WitnessFinder
+from trajspec_conformance.check.witness import HangDidNotRecur
 from trajspec_conformance.trace.case import Case
+from trajspec_conformance.trace.decoding import convert
+from trajspec_conformance.trace.operations import Operation
 from trajspec_conformance.wire.implementation import Implementation
 
 MAX_HALTS = {"hang": 2, "crash": 10}
 """A hang costs the time limit and a dead process a restart, so a run ends after a few."""
+BATCH_OPERATIONS = 100
+"""The short traces of a sweep are sent together, so that the implementation works while its answers are judged."""
 
 
 @frozen(kw_only=True)
@@ -85,11 +89,15 @@ class _Run:
     def __init__(
         self, implementation: Implementation, suite: Suite, options: Options, unconfirmed_hang: str | None
     ) -> None:
-        self._declared, self._suite, self._options = implementation.capabilities, suite, options
+        self._implementation, self._suite, self._options = implementation, suite, options
+        self._declared = implementation.capabilities
         self._notes = [] if unconfirmed_hang is None else [f"the run was started again after {unconfirmed_hang}"]
-        self._excuses = Excuses(suite, self._declared.known_deviations, options.waivers, strict=options.strict)
-        finder = WitnessFinder(implementation, suite, doubts_hangs=unconfirmed_hang is None)
-        self.causes = Causes(suite.ranking, self._excuses, finder)
+        waivers = options.waivers if implementation.against is None else ()
+        self._notes += ["waivers excuse no difference between two versions"] * (len(options.waivers) > len(waivers))
+        self._excuses = Excuses(suite, self._declared.known_deviations, waivers, strict=options.strict)
+        self.causes = Causes(implementation, suite, self._excuses, doubts_hangs=unconfirmed_hang is None)
+        if unconfirmed_hang is None:  # To measure slows the implementation down, which may have been the hang.
+            implementation.inspect("measure")
         self.results: list[CaseResult] = []
         self._pending = self._cases()
         self._unchecked = {rule for rules in suite.unsupported.values() for rule in rules}
@@ -106,7 +114,11 @@ class _Run:
         self._options.progress(name)
         tally = _Tally()
         if case is SEARCH:
-            self._suite.search(lambda: self._trial(case, tally), self._options.seed + (round_number << 32))
+            from trajspec_conformance.check.machine import search
+
+            search(self._suite.machine(), lambda: self._trial(case, tally), self._options.seed + (round_number << 32))
+        elif isinstance(case, Sweep):
+            self._sweep(case, tally)
         elif case is PROFILE:
             self._profile = self._suite.profile(lambda: self._trial(case, tally))
         else:
@@ -141,13 +153,30 @@ class _Run:
             operations=self._operations,
             stopped_early=self._stopped,
             profile=self._profile,
-            notes=tuple(self._notes),
+            notes=(*self._notes, *self._suite.notes()),
+            never_ran=None if failures else self._never_ran(),
+            against=self._implementation.against,
         )
 
     @property
     def _stopped(self) -> bool:
         worn_out = any(self._halts[how] >= most for how, most in MAX_HALTS.items())
-        return bool(self.causes.failures) and (worn_out or self._options.fail_fast)
+        unsteady = any(cause.finding.kind == NONDETERMINISTIC for cause in self.causes.failures)
+        return bool(self.causes.failures) and (worn_out or unsteady or self._options.fail_fast)
+
+    def _sweep(self, sweep: Sweep, tally: _Tally) -> None:
+        for batch in _batches(sweep.traces()):
+            if self._stopped:
+                return
+            with self._trial(sweep, tally) as trial:
+                trial.play(operation for trace in batch for operation in trace)
+            for trace in batch if trial.over and batch[1:] else ():  # An error in one must not cost the others.
+                with self._trial(sweep, tally) as trial:
+                    trial.play(trace)
+
+    def _never_ran(self) -> tuple[Branch, ...] | None:
+        listed = self._implementation.inspect("never_ran").get("never_ran")
+        return None if listed is None else convert(listed, tuple[Branch, ...])
 
     def _cases(self) -> Iterator[tuple[Case, int]]:
         """Each with the number of its round. Only the search has more than one."""
@@ -169,8 +198,10 @@ class _Run:
         self._halts.update(step.answer.halted for step in trial.steps if step.answer.halted)
         tally.exercised |= any(trial.judge.exercised.values())
         tally.has_findings |= any(step.findings for step in trial.steps)
+        self._suite.notice(trial.operations)
+        about = evolve(case, rules=(*case.rules, *sorted(trial.about))) if trial.about else case
         try:
-            for position in self.causes.group(case, trial.steps):
+            for position in self.causes.group(about, trial.steps):
                 tally.failures[position] = None
                 if self._options.fail_fast:
                     break
@@ -182,3 +213,13 @@ class _Run:
     def _unreached(self) -> Iterator[Finding]:
         for rule in sorted(self._suite.rules - self._unchecked - self._exercised.keys()):
             yield Finding(rule, "unreached", "it is supported, but the run never exercised it")
+
+
+def _batches(traces: Iterable[Sequence[Operation]]) -> Iterator[list[Sequence[Operation]]]:
+    batch: list[Sequence[Operation]] = []
+    for trace in traces:
+        batch.append(trace)
+        if sum(map(len, batch)) >= BATCH_OPERATIONS:
+            yield batch
+            batch = []
+    yield from [batch] * bool(batch)

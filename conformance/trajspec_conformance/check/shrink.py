@@ -6,6 +6,7 @@ from trajspec_conformance.trace.operations import Operation
 
 Simplifier = Callable[[list[Operation]], Iterator[list[Operation]]]
 """Gives smaller traces to try. An operation that it cannot simplify stays the same object."""
+MOST_SPANS = 32
 
 
 def shrink(
@@ -33,10 +34,12 @@ def shrink(
 
 
 def spans(length: int) -> Iterator[tuple[int, int]]:
-    """Halves, then quarters, and so on down to single positions; later ones first."""
+    """Halves, then quarters, and so on down to single positions; later ones first. Of many, only the outermost."""
     size = 1 << max(length - 1, 1).bit_length() - 1
     while size:
-        yield from ((max(end - size, 0), end) for end in range(length, 0, -size))
+        ends = range(length, 0, -size)
+        tried = ends if len(ends) <= MOST_SPANS else [*ends[:2], *ends[-2:]]
+        yield from ((max(end - size, 0), end) for end in tried)
         size //= 2
 
 

@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager
-from typing import Protocol
+from pathlib import Path
+from typing import Any, Protocol
 
-from attrs import frozen
+from attrs import field, frozen
 
-from trajspec_conformance.check.blame import Ranking
+from trajspec_conformance.check.blame import Diagnosis, Experiment, Ranking
 from trajspec_conformance.check.filter import CapabilityFilter
-from trajspec_conformance.check.finding import Judge
+from trajspec_conformance.check.finding import Finding, Judge
 from trajspec_conformance.check.report import Profile
 from trajspec_conformance.check.shrink import Simplifier
 from trajspec_conformance.check.trial import Trial
@@ -20,9 +21,27 @@ from trajspec_conformance.wire.implementation import Implementation
 OpenTrial = Callable[[], AbstractContextManager[Trial]]
 """Gives a fresh trial. Its findings are filed when it is left."""
 
+
+@frozen
+class Sweep(Case):
+    """Many traces, each from a reset. They are made only when the run gets to them."""
+
+    traces: Callable[[], Iterable[Sequence[Operation]]] = field(kw_only=True)
+
+
 SEARCH = Case("stateful-search")
 PROFILE = Case("profile")
-"""These two have no operations of their own. They stand for `Suite.search` and `Suite.profile`."""
+"""These two have no operations of their own. They stand for `Suite.machine` and `Suite.profile`."""
+
+
+@frozen
+class Machine:
+    kind: type[
+        Any
+    ]  # A `TrialMachine`. To name that class here would import Hypothesis, which a quick failure can skip.
+    arguments: Callable[[], tuple[object, ...]]  # Those after its referee.
+    runs: int
+    steps: int
 
 
 class Suite(Protocol):
@@ -35,6 +54,10 @@ class Suite(Protocol):
     ranking: Ranking
     simplifiers: Sequence[Simplifier]
 
+    @property
+    def survey(self) -> Sequence[Operation]:
+        """A short trace that does a little of everything."""
+
     def new_trial(self) -> Trial: ...
 
     def cases(self) -> Iterable[Case]:
@@ -43,8 +66,17 @@ class Suite(Protocol):
     def closing(self, played: Sequence[Operation]) -> Iterable[Operation]:
         """What to play after any trace."""
 
-    def search(self, open_trial: OpenTrial, seed: int) -> None:
-        """One round of the stateful machine."""
+    def machine(self) -> Machine:
+        """The stateful machine, and how long one round of it is."""
+
+    def notice(self, played: Sequence[Operation]) -> None:
+        """Told of each trace once it is over, so that it can steer its search."""
+
+    def diagnose(self, finding: Finding, witness: Sequence[Operation], experiment: Experiment) -> Diagnosis:
+        """Vary a shrunk trace, to see what the finding hangs on."""
+
+    def notes(self) -> Iterable[str]:
+        """For the report of a run that has ended."""
 
     def profile(self, open_trial: OpenTrial) -> Profile | None:
         """What the implementation does where the laws leave it free."""
@@ -54,7 +86,7 @@ class Suite(Protocol):
 class Subject:
     """A manager, or a gateway."""
 
-    suite: Callable[[Implementation, Level], Suite]
+    suite: Callable[[Implementation, Level, Sequence[Path]], Suite]  # The paths are those of a corpus.
     replay_filter: Callable[[Capabilities], CapabilityFilter]
     # From what the implementation supports, or from None where the answers are those of a recording.
     replay_judge: Callable[[frozenset[str] | None], Judge]

@@ -37,6 +37,7 @@ class Trial:
         self._implementation, self._filter = implementation, capability_filter
         self.judge = judge
         self.steps: list[Step] = []
+        self.about: set[str] = set()  # Rules that a machine has set out to try, as a golden case names its own.
         self.over = False  # After an error nobody knows what state the implementation is in.
 
     @property

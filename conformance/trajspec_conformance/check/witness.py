@@ -1,17 +1,21 @@
 """From a finding to a short trace that shows it in a fresh process.
 
 The trace is first shrunk in the running process, which is quick. But state can outlive a manager, so the result counts
-only if it fails again after a restart. If it does not, the whole trace is tried, and then that trace twice over, after
-the one that came before it. A finding that needs what the process did earlier is a breach of `isolated`.
+only if a fresh process fails it too, and does so each of several times. If it does not, there are three explanations:
 
-A hang is confirmed in the same way, but not shrunk, since every try would take the whole time limit.
+- Only the whole trace shows it. Then that is the witness.
+- It needs what the process did earlier. Then the same calls in a fresh process fail at the same places, every time.
+  That is a breach of `isolated`.
+- The same calls get different answers. Then the implementation is nondeterministic.
+
+A hang is confirmed too, but is played only once and is not shrunk, since every try would take the whole time limit.
 """
 
 from collections.abc import Callable, Sequence
 
 from attrs import evolve, frozen
 
-from trajspec_conformance.check.finding import ISOLATED, Finding
+from trajspec_conformance.check.finding import ISOLATED, NONDETERMINISTIC, Finding
 from trajspec_conformance.check.shrink import fewer_operations, shrink
 from trajspec_conformance.check.suite import Suite
 from trajspec_conformance.check.trial import Step
@@ -20,9 +24,14 @@ from trajspec_conformance.trace.editing import expecting
 from trajspec_conformance.trace.operations import Operation, RecordTurn
 from trajspec_conformance.wire.implementation import Implementation
 
-SHRINK_BUDGET = 1_000_000
+SHRINK_BUDGET, REPEAT_BUDGET = 3_000_000, 50_000
 """In units of cost, which are roughly microseconds but the same on every run, so that a seed gives one report."""
-OPERATION_COST, RESTART_COST = 400, 200_000
+OPERATION_COST, RESTART_COST = 200, 120_000
+REPEATS = 8
+AFTER_OTHERS = ", but only after other managers have run in the same process"
+OTHERWISE = "; the same calls were answered otherwise in a fresh process"
+
+IsSame = Callable[[Finding], bool]
 
 
 class HangDidNotRecur(Exception):
@@ -48,59 +57,102 @@ class Sighting:
 
 
 class WitnessFinder:
-    """With `doubts_hangs`, a hang that cannot be brought back raises `HangDidNotRecur`."""
+    """For one finding. `is_same` says whether another finding shows the same fault."""
 
-    def __init__(self, implementation: Implementation, suite: Suite, *, doubts_hangs: bool) -> None:
-        self._implementation, self._suite, self._doubts_hangs = implementation, suite, doubts_hangs
+    def __init__(self, implementation: Implementation, suite: Suite, seen: Sighting, is_same: IsSame) -> None:
+        self._implementation, self._suite, self._seen, self._is_same = implementation, suite, seen, is_same
+        self._unclaimed = [expecting(operation, None) for operation in seen.operations]
 
-    def find(self, seen: Sighting, is_same: Callable[[Finding], bool], before: Sequence[Operation]) -> Sighting:
-        """`before` is the trace that the process had played last."""
+    def of_wrong_answer(self, history: Sequence[Operation]) -> Sighting:
+        """`history` is what the process had played before."""
+        small = self._shrunk(self._unclaimed, restarting=False)
+        for trace in (small, self._seen.operations):
+            plays = self._in_fresh_process(*self._repeated(trace))
+            if all(plays):
+                return next(filter(None, plays))
+        for traces in (self._repeated(small), self._repeated(self._unclaimed), [[*history, *self._unclaimed * 2]]):
+            if found := self._if_repeatable(traces):
+                return found
+        return self._renamed(self._seen, NONDETERMINISTIC, OTHERWISE)
 
-        def first_sighting(steps: Sequence[Step]) -> Sighting | None:
-            found = ((at, one) for at, step in enumerate(steps) for one in step.findings if is_same(one))
-            return next((Sighting(seen.case, steps, at, one) for at, one in found), None)
-
-        def in_fresh_process(operations: Sequence[Operation]) -> Sighting | None:
-            self._implementation.close()
-            return first_sighting(self._play(operations))
-
-        whole, hang = seen.operations, seen.finding.kind == "hang"
-        unclaimed = [expecting(operation, None) for operation in whole]
-        small = None if hang else in_fresh_process(self._shrunk(unclaimed, seen.case, first_sighting))
-        if confirmed := small or in_fresh_process(whole):
-            return confirmed
-        after_others = in_fresh_process([*before, *unclaimed, *unclaimed])
-        if hang and self._doubts_hangs and not after_others:
-            first_line, _, _ = seen.finding.message.partition("\n")
+    def of_hang(self, before: Sequence[Operation], *, doubted: bool) -> Sighting:
+        """`before` is the trace that the process had played last. A doubted hang has to come back."""
+        if alone := self._fresh_sighting(self._seen.operations):
+            return alone
+        after_others = self._fresh_sighting([*before, *self._unclaimed * 2])
+        if doubted and not after_others:
+            first_line, _, _ = self._seen.finding.message.partition("\n")
             raise HangDidNotRecur(f"a hang that did not recur by itself: {first_line}")
-        message = f"{seen.finding.message}, but only after other managers have run in the same process"
-        if not after_others:
-            message += "; the session below does not show it by itself"
-        blamed = evolve(seen.finding, rule=ISOLATED, message=message, suspects=frozenset())
-        return evolve(after_others or seen, finding=blamed)
+        unshown = "" if after_others else "; the session below does not show it by itself"
+        return self._renamed(after_others or self._seen, ISOLATED, AFTER_OTHERS + unshown)
 
-    def _shrunk(
-        self, operations: list[Operation], case: Case, first_sighting: Callable[[Sequence[Step]], Sighting | None]
-    ) -> list[Operation]:
+    def play(self, operations: Sequence[Operation]) -> Sequence[Step]:
+        return self._suite.new_trial().play(operations).steps
+
+    def still_fails(self, operations: Sequence[Operation]) -> bool:
+        return self._first_sighting(self.play(operations)) is not None
+
+    def _if_repeatable(self, traces: Sequence[Sequence[Operation]]) -> Sighting | None:
+        """If two fresh processes fail these traces at the same places."""
+        first = self._in_fresh_process(*traces)
+        if not any(first):
+            return None
+        places = ([one and one.position for one in plays] for plays in (first, self._in_fresh_process(*traces)))
+        if next(places) != next(places):
+            shown = next(filter(None, first))
+            return self._renamed(shown, NONDETERMINISTIC, OTHERWISE)
+        if len(traces) > 1 and first[0]:
+            return first[0]  # It is wrong only the first time.
+        joined = [operation for trace in traces for operation in trace]
+        if shown_once := self._fresh_sighting(joined):
+            shown_once = self._fresh_sighting(self._shrunk(shown_once.operations, restarting=True)) or shown_once
+        return self._renamed(shown_once or self._seen, ISOLATED, AFTER_OTHERS)
+
+    def _shrunk(self, operations: list[Operation], *, restarting: bool) -> list[Operation]:
         spent = 0
 
         def still_fails(candidate: list[Operation]) -> bool | None:
             nonlocal spent
             if spent >= SHRINK_BUDGET:
                 return None
-            steps = self._play(candidate)
+            if restarting:
+                self._implementation.close()
+                spent += RESTART_COST
+            steps = self.play(candidate)
             spent += sum(map(_cost, steps))
-            return first_sighting(steps) is not None
+            return self._first_sighting(steps) is not None
 
         # A golden case keeps its author's messages and tokens.
-        return shrink(operations, [fewer_operations, *(() if case.text else self._suite.simplifiers)], still_fails)
+        simplifiers = () if restarting or self._seen.case.text else self._suite.simplifiers
+        return shrink(operations, [fewer_operations, *simplifiers], still_fails)
 
-    def _play(self, operations: Sequence[Operation]) -> Sequence[Step]:
-        return self._suite.new_trial().play(operations).steps
+    def _repeated(self, trace: Sequence[Operation]) -> list[Sequence[Operation]]:
+        """A long trace, or one that ends the process, is played fewer times."""
+        halts = RESTART_COST if self._seen.steps[self._seen.position].answer.halted else 0
+        return [trace] * max(min(REPEATS, REPEAT_BUDGET // (halts + sum(map(_cost_of_sending, trace)))), 1)
+
+    def _in_fresh_process(self, *traces: Sequence[Operation]) -> list[Sighting | None]:
+        self._implementation.close()
+        return [self._first_sighting(self.play(trace)) for trace in traces]
+
+    def _fresh_sighting(self, trace: Sequence[Operation]) -> Sighting | None:
+        return self._in_fresh_process(trace)[0]
+
+    def _first_sighting(self, steps: Sequence[Step]) -> Sighting | None:
+        found = ((at, one) for at, step in enumerate(steps) for one in step.findings if self._is_same(one))
+        return next((Sighting(self._seen.case, steps, at, one) for at, one in found), None)
+
+    def _renamed(self, seen: Sighting, rule: str, addition: str) -> Sighting:
+        finding = evolve(seen.finding, rule=rule, message=seen.finding.message + addition, suspects=frozenset())
+        return evolve(seen, finding=evolve(finding, kind=NONDETERMINISTIC) if rule == NONDETERMINISTIC else finding)
 
 
 def _cost(step: Step) -> int:
-    cost = OPERATION_COST + (RESTART_COST if step.answer.halted else 0)
-    if isinstance(call := step.operation, RecordTurn):
-        cost += 2 * len(call.prompt_messages) + (len(call.turn.prompt_ids) + len(call.turn.output_ids)) // 2
-    return cost
+    return _cost_of_sending(step.operation) + (RESTART_COST if step.answer.halted else 0)
+
+
+def _cost_of_sending(operation: Operation) -> int:
+    if not isinstance(operation, RecordTurn):
+        return OPERATION_COST
+    tokens = len(operation.turn.prompt_ids) + 3 * len(operation.turn.output_ids)
+    return OPERATION_COST + len(operation.prompt_messages) + tokens // 3

@@ -7,7 +7,19 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from trajspec_conformance.cli.options import IMPL_HELP, Command, JsonFile, Module, Source, TimeLimit, progress_line
+from trajspec_conformance.cli.options import (
+    IMPL_HELP,
+    Against,
+    Command,
+    ConstructorOptions,
+    JsonFile,
+    Module,
+    Source,
+    TimeLimit,
+    Without,
+    parsed_options,
+    progress_line,
+)
 from trajspec_conformance.cli.report_files import require_writable
 from trajspec_conformance.errors import CannotJudge
 
@@ -25,6 +37,12 @@ def check(
     source: Source = None,
     module: Module = None,
     command: Command = None,
+    option: ConstructorOptions = None,
+    without: Without = None,
+    against: Against = None,
+    corpus: Annotated[
+        list[Path] | None, Option(metavar="TRACE", help="Your own sessions, to play and to vary. May be repeated.")
+    ] = None,
     level: Annotated[LevelChoice | None, Option(help="Safety alone, or the rules too. Default: the adapter's.")] = None,
     seed: Annotated[int, Option(help="The same seed gives the same report.")] = 0,
     fail_fast: Annotated[bool, Option("--fail-fast", help="Stop at the first finding.")] = False,
@@ -46,14 +64,15 @@ def check(
     from trajspec_conformance.render.files import write
     from trajspec_conformance.wiring import Target, suite_for
 
-    require_writable(json_file, junit, inputs=[waivers] if waivers else [])
+    require_writable(json_file, junit, inputs=[*filter(None, [waivers]), *(corpus or ())])
     waived = read_waivers(waivers) if waivers else ()
-    target = Target(impl, command, source, module, time_limit)
+    target = Target(impl, command, source, module, time_limit, parsed_options(option), without or (), against)
     with progress_line() as progress, target.start() as implementation, _scratch_folder_for_hypothesis():
         options = Options(
             seed=seed, strict=strict, fail_fast=fail_fast, waivers=waived, search_seconds=search, progress=progress
         )
-        report = Check(implementation, suite_for(implementation, level.value if level else None), options).report()
+        suite = suite_for(implementation, level.value if level else None, corpus or ())
+        report = Check(implementation, suite, options).report()
     replays = _save_witnesses(report, save, target.replay_options)
     try:
         if json_file:

@@ -1,5 +1,6 @@
 """What several subcommands share: options, and the progress line."""
 
+import json
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -7,6 +8,8 @@ from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
+
+from trajspec_conformance.errors import CannotJudge
 
 IMPL_HELP = "A built-in name (reference, slime, agentcore, ...) or module:attribute."
 
@@ -17,7 +20,31 @@ Command = Annotated[str | None, Option(metavar="'PROGRAM ARGS'", help="A program
 TimeLimit = Annotated[
     float | None, Option(metavar="SECONDS", min=0.01, help="For one call. Default: 10, or the adapter's.")
 ]
+ConstructorOptions = Annotated[
+    list[str] | None,
+    Option("--option", metavar="NAME=JSON", help="For the implementation's constructor. May be repeated."),
+]
+Without = Annotated[
+    list[str] | None, Option(metavar="CAPABILITY", help="Ask nothing that needs this capability. May be repeated.")
+]
+Against = Annotated[
+    str | None, Option(metavar="DIR_OR_GIT_REVISION", help="Compare with that version, and not with the specification.")
+]
 JsonFile = Annotated[Path | None, Option("--json", metavar="FILE", help="Also write the report as JSON.")]
+
+
+def parsed_options(given: list[str] | None) -> dict[str, object]:
+    return dict(map(_parsed_option, given or ()))
+
+
+def _parsed_option(text: str) -> tuple[str, object]:
+    name, _, value = text.partition("=")
+    try:
+        return name, json.loads(value)
+    except ValueError:
+        raise CannotJudge(
+            f"""--option {text}: expected NAME=JSON, such as depth=3, fast=true or 'mode="a"'"""
+        ) from None
 
 
 @contextmanager

@@ -3,7 +3,19 @@ from typing import Annotated
 
 from typer import Option
 
-from trajspec_conformance.cli.options import IMPL_HELP, Command, Module, Source, TimeLimit, Traces, progress_line
+from trajspec_conformance.cli.options import (
+    IMPL_HELP,
+    Against,
+    Command,
+    ConstructorOptions,
+    Module,
+    Source,
+    TimeLimit,
+    Traces,
+    Without,
+    parsed_options,
+    progress_line,
+)
 
 
 def replay(
@@ -12,6 +24,9 @@ def replay(
     source: Source = None,
     module: Module = None,
     command: Command = None,
+    option: ConstructorOptions = None,
+    without: Without = None,
+    against: Against = None,
     time_limit: TimeLimit = None,
 ) -> int:
     """Compare each `expect` of a trace with the reference, or with an implementation."""
@@ -22,8 +37,9 @@ def replay(
     from trajspec_conformance.wiring import Target, subject_of
 
     paths = trace_files(traces)
-    named = any(one is not None for one in (impl, command, source, module))
-    program = Target(impl, command, source, module, time_limit).start() if named else None
+    named = any(one is not None for one in (impl, command, source, module, option, without, against))
+    target = Target(impl, command, source, module, time_limit, parsed_options(option), without or (), against)
+    program = target.start() if named else None
     with program or nullcontext(), progress_line() as progress:
         run = Replay(subject_of, program)
         for done, path in enumerate(paths):

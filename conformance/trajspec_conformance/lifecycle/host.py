@@ -2,7 +2,7 @@
 
 import asyncio
 import socket
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import AsyncExitStack, suppress
 from copy import deepcopy
 
@@ -24,8 +24,8 @@ from trajspec_conformance.wire.side_effects import SideEffects
 
 
 class GatewayHost(Host):
-    def __init__(self, adapter: GatewayAdapter) -> None:
-        super().__init__(adapter.capabilities)
+    def __init__(self, adapter: GatewayAdapter, options: Line | None = None, without: Collection[str] = ()) -> None:
+        super().__init__(adapter, options or {}, without)
         self._adapter = adapter
         self._rig: _Rig | None = None
 
@@ -33,8 +33,8 @@ class GatewayHost(Host):
         def call() -> Line:
             if line["op"] == "reset" or self._rig is None:
                 self.close()
-                self._rig = rig = _Rig(self._adapter)
-                rig.stage.run(rig.start(line.get("gateway") or {}, self.threshold_option(line)))
+                self._rig = rig = _Rig(self._adapter, threads="threads" in self.capabilities.supports)
+                rig.stage.run(rig.start(line.get("gateway") or {}, self.constructor_options(line)))
             return self._rig.play(line)
 
         return call
@@ -48,10 +48,10 @@ class GatewayHost(Host):
 class _Rig:
     """One gateway, with a backend, clients and a trainer of its own."""
 
-    def __init__(self, adapter: GatewayAdapter) -> None:
+    def __init__(self, adapter: GatewayAdapter, *, threads: bool) -> None:
         self.stage = Stage()
         self._adapter, self._dialect = adapter, dialects.DIALECTS[adapter.dialect]
-        self._trainer = self.stage.trainer if "threads" in adapter.capabilities.supports else self.stage.server
+        self._trainer = self.stage.trainer if threads else self.stage.server
         self._answer: Line = {"seen": []}
         self._backend = Backend(self._report)
         self._exits = AsyncExitStack()

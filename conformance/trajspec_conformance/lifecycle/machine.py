@@ -3,8 +3,7 @@
 from hypothesis import strategies as st
 from hypothesis.stateful import initialize, precondition, rule
 
-from trajspec_conformance.check.machine import TrialMachine, run_machine
-from trajspec_conformance.check.suite import OpenTrial
+from trajspec_conformance.check.machine import Referee, TrialMachine
 from trajspec_conformance.lifecycle.cases.probes import ending
 from trajspec_conformance.lifecycle.strategies import (
     Fields,
@@ -28,12 +27,17 @@ when_in_flight = precondition(lambda machine: machine.pending)
 
 
 class GatewayMachine(TrialMachine):
-    def __init__(self, open_trial: OpenTrial) -> None:
-        super().__init__(open_trial)
+    def __init__(self, referee: Referee) -> None:
+        super().__init__(referee)
         self.sid, self.count = "s", 0
         self.histories: dict[str, list[list[Fields]]] = {}  # Each ends with a reply.
         self.pending: list[Request] = []
         self.closed: list[str] = []
+
+    def move(self, text: str, **fields: object) -> Operation:
+        """One line of a schedule in its notation, such as `request a u:hi`. A subclass may use this."""
+        self.play(operation := move(text, **fields))
+        return operation
 
     @initialize(
         cancels=st.booleans(),
@@ -42,14 +46,14 @@ class GatewayMachine(TrialMachine):
         budget=st.sampled_from([0, 9, 12, 16, 24]),
     )
     def start(self, cancels: bool, cap: int | None, threshold: int | None, budget: int) -> None:
-        self._play("reset", handler_cancellation=cancels, max_turns_per_sid=cap, fork_threshold_tokens=threshold)
-        self._play("open", sid=self.sid, max_context_tokens=budget)
+        self.move("reset", handler_cancellation=cancels, max_turns_per_sid=cap, fork_threshold_tokens=threshold)
+        self.move("open", sid=self.sid, max_context_tokens=budget)
 
     @rule(budget=st.sampled_from([0, 5, 12, 20]), defaults=sampling_defaults)
     def open_session(self, budget: int, defaults: Fields) -> None:
         # A budget given to a closing session, under the overlap deviation, is not part of that deviation's symptom.
         budget = 0 if self.sid in self.closed else budget
-        self._play("open", sid=self.sid, max_context_tokens=budget, sampling_defaults=defaults)
+        self.move("open", sid=self.sid, max_context_tokens=budget, sampling_defaults=defaults)
 
     @rule(sid=session_ids)
     def switch_session(self, sid: str) -> None:
@@ -65,7 +69,7 @@ class GatewayMachine(TrialMachine):
         earlier = self.histories.setdefault(self.sid, [[]])
         messages = [*earlier[-1 - (back // 2) % len(earlier)], message("user", "pq"[back % 2])]
         fields = {"stream": stream, "sampling": sampling, "spelling": spelling}
-        request = self._play(f"request {self._name()}", sid=self.sid, messages=messages, **fields)
+        request = self.move(f"request {self._name()}", sid=self.sid, messages=messages, **fields)
         assert isinstance(request, Request)
         self.pending.append(request)
 
@@ -87,34 +91,35 @@ class GatewayMachine(TrialMachine):
     @when_in_flight
     @rule(pick=picks)
     def deliver(self, pick: int) -> None:
-        self._play(f"deliver {self._one(pick).id}")
+        self.move(f"deliver {self._one(pick).id}")
 
     @when_in_flight
     @rule(pick=picks, status=st.sampled_from([500, 400, None]))
     def fail(self, pick: int, status: int | None) -> None:
-        self._play(f"fail {self.pending.pop(-1 - pick % len(self.pending)).id}", status=status)
+        self.move(f"fail {self.pending.pop(-1 - pick % len(self.pending)).id}", status=status)
 
     @when_in_flight
     @rule(pick=picks)
     def disconnect(self, pick: int) -> None:
-        self._play(f"disconnect {self._one(pick).id}")
+        self.move(f"disconnect {self._one(pick).id}")
 
     @precondition(lambda machine: machine.count > 1)
     @rule(timeout=timeouts, drops=st.sampled_from([False, False, True]), moves_on=st.booleans())
     def close_session(self, timeout: Fields, drops: bool, moves_on: bool) -> None:
         name = self._name()
         given = {"reward": self.count - 2.5, "extra_metadata": {name: 1}, "base_sample": {"index": self.count}}
-        self._play(f"{'drop' if drops else 'finish'} {name}", sid=self.sid, **timeout, **({} if drops else given))
+        self.move(f"{'drop' if drops else 'finish'} {name}", sid=self.sid, **timeout, **({} if drops else given))
         self.closed.append(self.sid)
         self.sid = f"after-{name}" if moves_on else self.sid
 
     @precondition(lambda machine: machine.closed)
     @rule(seconds=st.sampled_from([0.75, 1, 2.5, 4.75]), aborts=st.sampled_from(["answered", "cut"]))
     def let_time_pass(self, seconds: float, aborts: str) -> None:
-        self._play(f"advance {seconds}", aborts=aborts)
+        self.move(f"advance {seconds}", aborts=aborts)
 
     def teardown(self) -> None:
-        self.trial.play(list(ending(self.trial.operations)))
+        self.play_pending()
+        self.play(*ending(self.trial.operations))
         super().teardown()
 
     def _one(self, pick: int) -> Request:
@@ -129,13 +134,5 @@ class GatewayMachine(TrialMachine):
         text = chr(ord("A") + self.count % 26) + ("<e>", "xyz", "b ", "")[variant]
         output = encode(text)
         logprobs = [-(self.count * 8 + at) / 256 for at in range(len(output))]
-        self._play(f"generate {request.id}", output_ids=output, output_log_probs=logprobs, **fields)
+        self.move(f"generate {request.id}", output_ids=output, output_log_probs=logprobs, **fields)
         self.histories[request.sid].append([*map(dict, history(request)), message("assistant", text.strip())])
-
-    def _play(self, text: str, **fields: object) -> Operation:
-        self.trial.play([operation := move(text, **fields)])
-        return operation
-
-
-def search(open_trial: OpenTrial, seed: int) -> None:
-    run_machine(lambda: GatewayMachine(open_trial), seed, runs=RUNS, steps=STEPS)

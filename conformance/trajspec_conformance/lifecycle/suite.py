@@ -1,14 +1,18 @@
 """The suite for a gateway."""
 
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 from trajspec.lifecycle import Rule
+from trajspec_conformance.check.blame import Diagnosis, Experiment
+from trajspec_conformance.check.finding import Finding
 from trajspec_conformance.check.shrink import Simplifier
-from trajspec_conformance.check.suite import SEARCH, OpenTrial, Subject
+from trajspec_conformance.check.suite import SEARCH, Machine, OpenTrial, Subject
 from trajspec_conformance.check.trial import Trial
+from trajspec_conformance.errors import CannotJudge
 from trajspec_conformance.lifecycle.blame import RANKING
 from trajspec_conformance.lifecycle.cases.golden import golden_cases
-from trajspec_conformance.lifecycle.cases.probes import bystanders, races
+from trajspec_conformance.lifecycle.cases.probes import FIRST_TURN, bystanders, races
 from trajspec_conformance.lifecycle.deviations import DEVIATIONS
 from trajspec_conformance.lifecycle.filter import GatewayFilter
 from trajspec_conformance.lifecycle.judge import RuleJudge
@@ -17,6 +21,7 @@ from trajspec_conformance.lifecycle.simplifiers import fewer_fields
 from trajspec_conformance.manager.deviations import EMPTY_SAMPLE
 from trajspec_conformance.manager.export_laws import EXPORT_LAWS
 from trajspec_conformance.trace.case import Case
+from trajspec_conformance.trace.notation.schedules import move
 from trajspec_conformance.trace.operations import Operation
 from trajspec_conformance.wire.capabilities import GATEWAY_FEATURES, SAMPLE_FIELDS, Level
 from trajspec_conformance.wire.implementation import Implementation
@@ -34,12 +39,18 @@ class GatewaySuite:
     ranking = RANKING
     simplifiers: Sequence[Simplifier] = (fewer_fields,)
 
-    def __init__(self, implementation: Implementation, level: Level) -> None:
+    def __init__(self, implementation: Implementation, level: Level, corpus: Sequence[Path] = ()) -> None:
+        if corpus:
+            raise CannotJudge("--corpus holds a manager's sessions, and cannot be played to a gateway")
         self._implementation, self.level = implementation, level
         exact = level == "exact"
         self.rules = frozenset({*LAWS, *EXPORT_LAWS, *(map(str, Rule) if exact else ())})
         lacking = sorted(RELEVANT - implementation.capabilities.supports)
         self.unsupported = {name: (*map(str, NEEDED_BY.get(name, ()) if exact else ()),) for name in lacking}
+
+    @property
+    def survey(self) -> Sequence[Operation]:
+        return [*map(move, ("reset", *FIRST_TURN, "finish f"))]
 
     def new_trial(self) -> Trial:
         declared = self._implementation.capabilities
@@ -56,10 +67,20 @@ class GatewaySuite:
         """Nothing: an ending leans on many rules, and a golden case should fail for its own alone."""
         return ()
 
-    def search(self, open_trial: OpenTrial, seed: int) -> None:
-        from trajspec_conformance.lifecycle.machine import search
+    def machine(self) -> Machine:
+        from trajspec_conformance.lifecycle.machine import RUNS, STEPS, GatewayMachine
 
-        search(open_trial, seed)
+        return Machine(GatewayMachine, tuple, RUNS, STEPS)
+
+    def notice(self, played: Sequence[Operation]) -> None:
+        """Its search is not steered."""
+
+    def diagnose(self, finding: Finding, witness: Sequence[Operation], experiment: Experiment) -> Diagnosis:
+        """Shrinking has left out every field that the failure does not need."""
+        return Diagnosis()
+
+    def notes(self) -> Sequence[str]:
+        return ()
 
     def profile(self, open_trial: OpenTrial) -> None:
         """A gateway has none."""

@@ -55,7 +55,9 @@ class Comparison:
         if wanted == found:
             for number, (one, other) in enumerate(zip(expected, actual, strict=True)):
                 for rule, difference in self._fields(one, other):
-                    yield Finding(rule, "mismatch", f"sample {number}: {difference}", expected=one, actual=other)
+                    # Where a cut leaves no trained token, the rest of a sample still shows where its run began.
+                    suspects = self.suspects if rule == Rule.CUT_TRUNCATES else frozenset()
+                    yield Finding(rule, "mismatch", f"sample {number}: {difference}", suspects, one, other)
             return
         number = next(at for at, (one, other) in enumerate(zip_longest(wanted, found)) if one != other)
         left, right = (rows[number] if number < len(rows) else None for rows in (expected, actual))

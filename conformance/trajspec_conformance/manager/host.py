@@ -3,7 +3,7 @@
 import json
 import sys
 import traceback
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -17,8 +17,8 @@ from trajspec_conformance.wire.side_effects import SideEffects
 
 
 class ManagerHost(Host):
-    def __init__(self, adapter: Adapter) -> None:
-        super().__init__(adapter.capabilities)
+    def __init__(self, adapter: Adapter, options: Line | None = None, without: Collection[str] = ()) -> None:
+        super().__init__(adapter, options or {}, without)
         self._adapter = adapter
         self._managers: dict[int, Any] = {}
         self._recursion_limits: dict[int, int] = {}
@@ -35,7 +35,7 @@ class ManagerHost(Host):
         def call() -> Line:
             with _stack_of(self._recursion_limits.get(instance, DEFAULT_RECURSION_LIMIT)):
                 if address.op == "reset" or instance not in self._managers:
-                    self._managers[instance] = self._adapter.new_manager(**self.threshold_option(line))
+                    self._managers[instance] = self._adapter.new_manager(**self.constructor_options(line))
                 answer = _ask(self._managers[instance], line, arguments)
             return answer | self._side_effects.after(address, answer)
 

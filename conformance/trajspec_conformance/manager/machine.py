@@ -1,149 +1,352 @@
-"""Clients at work on a manager. Each thing they do is its own rule, since Hypothesis runs with a subset of rules."""
+"""Clients at work on a manager. Each thing they do is its own rule, since Hypothesis runs with a subset of rules.
 
-from itertools import cycle
+A rule goes on from some earlier exchange of the current session. The session is exported once it has the number of
+turns that was drawn for it, so that there are many exports whichever rules are on.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from attrs import evolve
-from hypothesis import strategies as st
-from hypothesis.stateful import precondition, rule
+from attrs import define, field
+from hypothesis.stateful import initialize, rule
 
-from trajspec_conformance.check.machine import TrialMachine, run_machine
-from trajspec_conformance.check.suite import OpenTrial
+import trajspec
+from trajspec import Rule
+from trajspec_conformance.check.machine import Referee, TrialMachine, rolls
 from trajspec_conformance.manager import clients
-from trajspec_conformance.manager.clients import TOOL_CALL, Exchange
-from trajspec_conformance.manager.strategies import Intent, caps, intents, session_ids, turns_back
-from trajspec_conformance.trace.builders import Message, drop, export, message, reset, status, tree
+from trajspec_conformance.manager.clients import Exchange, Request
+from trajspec_conformance.manager.inputs import large, messages, pools
+from trajspec_conformance.manager.inputs.draws import Draws
+from trajspec_conformance.manager.inputs.hints import Hints
+from trajspec_conformance.manager.inputs.pairs import as_siblings
+from trajspec_conformance.trace.builders import SID, Message, drop, export, message, reset, status, tree
 from trajspec_conformance.trace.editing import changed
-from trajspec_conformance.trace.operations import Operation
+from trajspec_conformance.trace.live_sessions import SessionKey
+from trajspec_conformance.trace.operations import Operation, RecordTurn
+from trajspec_conformance.trace.plain import snapshot
 
-RUNS, STEPS = 20, 28
-THRESHOLDS = (3, 2, 4, None, 3, 0, 3, 1, 4, -1)
-"""Taken in turn. Drawn, one value would fill most runs, since Hypothesis varies earlier examples."""
-GROWN = 6
-"""Sessions end only from this many turns, or few would get far enough for the rarer rules."""
+RUNS, STEPS = 22, 24
+THRESHOLDS: list[int | None] = [
+    3,
+    2,
+    None,
+    4,
+    None,
+    0,
+    1,
+    8,
+    20,
+    None,
+    3,
+    64,
+    None,
+    -1,
+    100,
+    300,
+    3,
+    5,
+    2,
+    2500,
+    0,
+    None,
+]
+LONGEST_SEED = 12
+"""Turns. A longer seed is varied in its first so many."""
+
+Move = Callable[[Draws, Exchange], Request]
 
 
-def _grown(machine: "ManagerMachine") -> bool:
-    return sum(map(len, machine.sessions.values())) >= GROWN
+@define
+class _Session:
+    turns_to_come: int
+    exchanges: list[Exchange] = field(factory=list)
 
 
 class ManagerMachine(TrialMachine):
-    def __init__(self, open_trial: OpenTrial, threshold: int | None) -> None:
-        super().__init__(open_trial)
-        self.sessions: dict[str, list[Exchange]] = {"a": []}
-        self.sid = "a"
-        self.ended = ["a"]
-        self.trial.play([reset(fork_threshold_tokens=threshold)])
+    def __init__(self, referee: Referee, hints: Hints) -> None:
+        super().__init__(referee)
+        self._hints = hints
+        self._thresholds: dict[int, int] = {}  # By instance, as they act.
+        self._sessions: dict[SessionKey, _Session] = {}
+        self._key = 0, SID
 
-    @rule(intent=intents)
-    def continue_chat(self, intent: Intent) -> None:
-        self._call(clients.continues, intent)
+    # What a subclass may use.
 
-    @rule(intent=intents, back=turns_back)
-    def continue_from_earlier_turn(self, intent: Intent, back: int) -> None:
-        self._call(clients.continues if intent.variant else clients.prefills, intent, back + 1)
+    @property
+    def latest(self) -> Exchange | None:
+        """The last call of the current session, with its `history`, `prompt`, `reply` and `output`."""
+        return self._exchanges[-1] if self._exchanges else None
 
-    @rule(intent=intents)
-    def call_tools(self, intent: Intent) -> None:
-        self._call(clients.continues, intent, reply=message("assistant", "", tool_calls=[TOOL_CALL]))
-        self._call(clients.returns_tool_results, evolve(intent, quirk={}))
+    def call(
+        self,
+        history: Sequence[Mapping[str, object]],
+        reply: Mapping[str, object] | None,
+        prompt: Sequence[int],
+        output: Sequence[int],
+        **fields: object,
+    ) -> None:
+        """A `record_turn` in the current session. `fields` are its other arguments, such as `metadata`."""
+        exchange = Exchange([*map(dict, history)], list(prompt), None if reply is None else dict(reply), list(output))
+        session = self._sessions.setdefault(self._key, _Session(LONGEST_SEED))
+        session.exchanges += [exchange] * bool(history)
+        self._play_here(exchange.call(**fields))
 
-    @rule(intent=intents, back=turns_back)
-    def retry(self, intent: Intent, back: int) -> None:
-        self._call(clients.retries, intent, back)
+    def export(self, **arguments: Any) -> None:
+        """A `get_trajectory` of the current session."""
+        self._end(export(**arguments))
 
-    @rule(intent=intents, back=turns_back)
-    def branch(self, intent: Intent, back: int) -> None:
-        self._call(clients.branches, intent, back)
+    # The rules.
 
-    @rule(intent=intents, back=turns_back)
-    def rewrite_reply(self, intent: Intent, back: int) -> None:
-        self._call(clients.rewrites, intent, back)
+    @initialize(roll=rolls)
+    def start(self, roll: int) -> None:
+        dice = self.referee.dice(roll)
+        if dice.chance(1):
+            literal = [one for one in self._hints.limits if 2**7 < one <= large.LARGEST_BLOCK][-3:]
+            blocks = [(large.differences_around, size) for size in (8, 16, 32, 64, 128, *literal)]
+            shape, size = dice.card("shape", [*blocks, *large.usual_shapes(has_source=self._hints.has_source)])
+            self.play(*shape(dice, size))
+        self._reset(0, roll)
 
-    @rule(intent=intents)
-    def retry_then_rewrite(self, intent: Intent) -> None:
-        self._call(clients.retries, intent)
-        self._call(clients.rewrites, intent)
+    @rule(roll=rolls)
+    def continue_chat(self, roll: int) -> None:
+        self._move(roll, self._continued)
 
-    @rule(intent=intents, back=turns_back)
-    def replay_foreign_reply(self, intent: Intent, back: int) -> None:
-        self._call(clients.replays_foreign_reply, intent, back)
+    @rule(roll=rolls)
+    def call_tools(self, roll: int) -> None:
+        def with_results(draws: Draws, earlier: Exchange) -> Request:
+            results = [draws.message("tool") for _ in range(draws.dice.pick([1, 2, 1, 3, 9]))]
+            return earlier.echo + results, earlier.tokens + self._tail(draws, earlier)
 
-    @rule(intent=intents)
-    def start_sub_agent(self, intent: Intent) -> None:
-        self._call(clients.starts_sub_agent, intent)
+        self._move(roll, with_results, reply=message("assistant", "", tool_calls=[clients.TOOL_CALL]))
 
-    @rule(intent=intents)
-    def compact(self, intent: Intent) -> None:
-        self._call(clients.compacts, intent)
+    @rule(roll=rolls)
+    def retry(self, roll: int) -> None:
+        def again(draws: Draws, earlier: Exchange) -> Request:
+            return earlier.history, draws.drifted(earlier) if draws.dice.chance(0.15) else earlier.prompt
 
-    @rule(intent=intents, back=turns_back, where=st.sampled_from(range(len(clients.DRIFTS))))
-    def drift(self, intent: Intent, back: int, where: int) -> None:
-        self._call(clients.drifts, evolve(intent, variant=where), back)
+        self._move(roll, again)
 
-    @rule(intent=intents, back=turns_back)
-    def drift_inside_reply(self, intent: Intent, back: int) -> None:
-        self._call(clients.drifts, evolve(intent, variant=intent.variant & 2), back)
+    @rule(roll=rolls)
+    def branch(self, roll: int) -> None:
+        def branched(draws: Draws, earlier: Exchange) -> Request:
+            kept, shared = (
+                len(items) - draws.dice.below(len(items) + 1) for items in (earlier.history, earlier.tokens)
+            )
+            other = draws.message(draws.dice.pick(["user", "tool", "system", "assistant"]))
+            later = earlier.echo[kept + 1 :] if draws.dice.chance(0.3) else []  # As after a compaction.
+            return [*earlier.history[:kept], other, *later], earlier.tokens[:shared] + self._tail(draws, earlier)
 
-    @rule(intent=intents, null_reply=st.booleans())
-    def send_empty_turn(self, intent: Intent, null_reply: bool) -> None:
-        reply: dict[str, Any] = {"reply": None} if null_reply else {}
-        self._call(clients.drifts if intent.variant == 2 else clients.continues, evolve(intent, length=0), 0, **reply)
+        self._move(roll, branched)
 
-    @rule(intent=intents, no_history=st.booleans())
-    def send_invalid_turn(self, intent: Intent, no_history: bool) -> None:
+    @rule(roll=rolls)
+    def start_sub_agent(self, roll: int) -> None:
+        self._move(roll, lambda draws, _: self._opening(draws))
+
+    @rule(roll=rolls)
+    def rewrite_reply(self, roll: int) -> None:
+        def rewritten(draws: Draws, earlier: Exchange) -> Request:
+            history = [*earlier.history, draws.message("assistant"), *self._next_messages(draws)]
+            return history, draws.dice.pick([earlier.tokens, draws.drifted(earlier)]) + self._tail(draws, earlier)
+
+        self._move(roll, rewritten)
+
+    @rule(roll=rolls)
+    def edit_a_message_slightly(self, roll: int) -> None:
+        def edited(draws: Draws, earlier: Exchange) -> Request:
+            history, prompt = self._continued(draws, earlier)
+            at = draws.dice.pick([len(earlier.history), draws.dice.below(len(earlier.echo))])
+            return [*history[:at], draws.near_miss(history[at]), *history[at + 1 :]], prompt
+
+        self.trial.about.add(Rule.MATCH_DIFFERENT)
+        self._move(roll, edited)
+
+    @rule(roll=rolls)
+    def open_with_near_misses(self, roll: int) -> None:
+        draws = self._draws(roll)
+        pool = [*messages.MESSAGES.values(), *[message("tool", messages.TEXT)] * 3]
+        original = draws.dice.card("original", pool)
+        others = [draws.near_miss(original) for _ in range(7)]
+        others += [messages.respelled(original, as_floats=as_floats) for as_floats in (False, True)]
+        if self._hints.takes("loose_json") and draws.dice.chance(0.3):
+            others += [message("tool", content) for content in messages.LOOSE_CONTENTS]
+        self.trial.about.add(Rule.MATCH_DIFFERENT)
+        self.play(*(changed(one, manager=9) for one in as_siblings([original, *others])))
+
+    @rule(roll=rolls)
+    def drift(self, roll: int) -> None:
+        def anywhere(draws: Draws, earlier: Exchange) -> Request:
+            return earlier.echo + self._next_messages(draws), draws.drifted(earlier) + self._tail(draws, earlier)
+
+        self._move(roll, anywhere)
+
+    @rule(roll=rolls)
+    def drift_inside_reply(self, roll: int) -> None:
+        def inside(draws: Draws, earlier: Exchange) -> Request:
+            output = draws.drifted(Exchange([], [], None, earlier.output))
+            return earlier.echo + self._next_messages(draws), earlier.prompt + output + self._tail(draws, earlier)
+
+        self._move(roll, inside)
+
+    @rule(roll=rolls)
+    def mix_moves(self, roll: int) -> None:
+        """For the rules that need several things in one session."""
+        moves = [self.continue_chat, self.drift_inside_reply, self.retry, self.rewrite_reply, self.branch, self.drift]
+        dice = self.referee.dice(roll)
+        for number in range(3):
+            dice.pick(moves)(roll + number)
+
+    @rule(roll=rolls)
+    def send_invalid_turn(self, roll: int) -> None:
         """One that would have changed the tree, had it been accepted."""
-        call = self._next(clients.rewrites if intent.variant else clients.continues, intent, 0).call(sid=self.sid)
-        logprobs = [*call.turn.output_log_probs, *[-1.0] * (intent.reply if no_history else 1)]
-        history = () if no_history else call.prompt_messages
-        self._play(changed(call, prompt_messages=history, turn={"output_log_probs": logprobs}))
+        draws = self._draws(roll)
+        earlier = self.latest or clients.answered(clients.opening(0), 0, 2)
+        request = draws.dice.pick([clients.continues, clients.rewrites])(earlier, 0)
+        call = clients.answered(request, 0, draws.length("output")).call()
+        count = draws.dice.pick(
+            [len(call.turn.output_ids) + 1, len(call.turn.output_ids) - 1, len(call.turn.tokens), 1]
+        )
+        miscounted: dict[str, object] = {"turn": {"output_log_probs": [draws.dice.pick([-0.5, 0.0])] * count}}
+        bad = (
+            changed(call, **miscounted) if draws.dice.card("invalid", [1, 1, 0]) else changed(call, prompt_messages=[])
+        )
+        if not bad.valid:
+            self._play_here(bad, status())
 
-    @precondition(_grown)
-    @rule(sid=session_ids)
-    def switch_session(self, sid: str) -> None:
-        self.sid = sid
+    @rule(roll=rolls)
+    def switch_session(self, roll: int) -> None:
+        dice = self.referee.dice(roll)
+        others = [*self._sessions, *((self._key[0], sid) for sid in ("a", "b", "ab", *self._hints.words[:5]))]
+        self._key = (self._key[0], dice.pick(pools.SESSION_IDS)) if dice.chance(0.3) else dice.pick(others)
 
-    @rule(intent=intents)
-    def reuse_id(self, intent: Intent) -> None:
-        self.sid = self.ended[-1]
-        self._call(clients.continues, intent)
+    @rule(roll=rolls)
+    def start_another_manager(self, roll: int) -> None:
+        """With its own threshold. The client then goes back to the one that it was using."""
+        before = self._key
+        self._reset((before[0] + 1) % 3, roll)
+        self.mix_moves(roll)
+        self._key = before
+        self._meet_the_threshold(self._draws(roll))
 
-    @precondition(_grown)
-    @rule(cap=caps, noted=st.booleans())
-    def export_session(self, cap: int, noted: bool) -> None:
-        extra = {"extra_metadata": {f"export-{len(self.ended)}": 1, "use_tool": "mine"}} if noted else {}
-        self._end(export(self.sid, reward=len(self.ended) - 2.5, max_sample_tokens=cap, **extra))
-
-    @precondition(_grown)
-    @rule()
-    def drop_session(self) -> None:
-        self._end(drop(self.sid))
+    @rule(roll=rolls)
+    def vary_a_seed(self, roll: int) -> None:
+        draws, seeds = self._draws(roll), self._hints.seeds
+        seed = seeds[draws.dice.least_used("seed", range(len(seeds)))]
+        self._key = self._key[0], "seed"
+        for call in [one for one in seed if isinstance(one, RecordTurn)][:LONGEST_SEED]:
+            for _ in range(draws.dice.pick([*[1] * 8, 0, 2])):
+                self._replay(draws, call)
+        self.mix_moves(roll)
+        self._export(draws)
 
     def teardown(self) -> None:
-        self.trial.play(one for sid in self.sessions for one in (tree(sid), export(sid, reward=1.5)))
+        self._export_each(list(self._sessions))
         super().teardown()
 
-    def _next(self, behaviour: clients.Behaviour, intent: Intent, back: int) -> Exchange:
-        earlier = self.sessions.setdefault(self.sid, [])
-        request = behaviour(earlier[-1 - back % len(earlier)], intent.variant) if earlier else clients.opening(0)
-        return clients.answered(request, intent.reply, intent.length)
+    # How a call is made.
 
-    def _call(self, behaviour: clients.Behaviour, intent: Intent, back: int = 0, **changes: Message | None) -> None:
-        exchange = evolve(self._next(behaviour, intent, back), **changes)  # type: ignore[arg-type]
-        self.sessions[self.sid].append(exchange)
-        noted = {"metadata": {"call": len(self.trial.steps)}} if intent.reply == 1 else {}
-        self._play(exchange.call(sid=self.sid, turn=intent.quirk, **noted))
+    @property
+    def _exchanges(self) -> Sequence[Exchange]:
+        return self._sessions[self._key].exchanges if self._key in self._sessions else ()
+
+    def _draws(self, roll: int) -> Draws:
+        return Draws(self.referee.dice(roll), self._hints, self._thresholds[self._key[0]])
+
+    def _reset(self, instance: int, roll: int) -> None:
+        dice, declared = self.referee.dice(roll), self._hints.capabilities
+        self._export_each([key for key in self._sessions if key[0] == instance and dice.chance(0.7)])
+        given = dice.card(("threshold", bool(instance)), THRESHOLDS[: 9 if instance else None])
+        stated = {} if given is None and dice.chance(0.5) else {"fork_threshold_tokens": given}
+        self.play(reset(manager=instance, **stated))
+        used = given if self._hints.takes("threshold") else declared.fixed_threshold
+        self._thresholds[instance], self._key = trajspec.threshold(trajspec.Manager(used)), (instance, SID)
+        self._sessions = {key: session for key, session in self._sessions.items() if key[0] != instance}
+        if not instance:
+            self._meet_the_threshold(self._draws(roll))
+
+    def _meet_the_threshold(self, draws: Draws) -> None:
+        """In a session of its own, with replies that are just short or just long."""
+        threshold, before = self._thresholds[self._key[0]], self._key
+        cards = [(behaviour, under) for behaviour in (clients.drifts, clients.rewrites) for under in (0, 1)]
+        behaviour, under = draws.dice.card(("boundary", threshold), cards)
+        first = clients.answered(clients.opening(0), 0, min(max(threshold - under, 1), 2**16))
+        self._key = before[0], "boundary"
+        self._play_here(first.call(), clients.answered(behaviour(first, 0), 1, len(first.output)).call(), export())
+        self._key = before
+
+    def _move(self, roll: int, move: Move, **parts: Message) -> None:
+        draws = self._draws(roll)
+        dice = draws.dice
+        for _ in range(dice.pick([1, 1, 1, 1, 2, 3])):
+            if not self._exchanges:
+                self._sessions[self._key] = _Session(dice.pick([1, 2, 3, 4, 5, 6, 8, 12]))
+                self._answer(draws, self._opening(draws), **parts)
+            back = dice.below(len(self._exchanges)) if dice.chance(0.3) else 0
+            self._answer(draws, move(draws, self._exchanges[-1 - back]), **parts)
+            if dice.chance(0.3):
+                self._answer(draws, self._continued(draws, self._exchanges[-1]))
+            self._sessions[self._key].turns_to_come -= 1
+            if self._sessions[self._key].turns_to_come <= 0:
+                self._export(draws)
+
+    def _answer(self, draws: Draws, request: Request, reply: Message | None = None) -> None:
+        dice, earlier, takes = draws.dice, self.latest, self._hints.takes
+        history, prompt = request
+        length = draws.length("output", len(earlier.output) if earlier else 1, may_be_zero=takes("empty_turns"))
+        said, output = reply if reply and takes("odd_messages") else draws.message("assistant"), draws.tokens(length)
+        if earlier and dice.chance(0.12):  # The model says the same again: in words, in tokens, or in both.
+            said, output = dice.pick(
+                [(earlier.reply or said, earlier.output), (earlier.reply or said, output), (said, earlier.output)]
+            )
+        odd = dice.pick([None, {}, said | {"role": "user"}]) if takes("odd_messages") and dice.chance(0.05) else said
+        exchange = Exchange(history, prompt if prompt or takes("empty_turns") else [1], odd, output)
+        fields = {"metadata": draws.metadata()} if dice.chance(0.2) else {}
+        self.call(exchange.history, odd, exchange.prompt, output, turn=draws.turn_fields(exchange), **fields)
+        self._play_here(*[status()] * dice.chance(0.2))
+
+    def _replay(self, draws: Draws, call: RecordTurn) -> None:
+        history, reply = snapshot(call.prompt_messages), snapshot(call.response_message)
+        prompt, output = list(call.turn.prompt_ids), list(call.turn.output_ids)
+        if self.latest and draws.dice.chance(0.15):
+            prompt = draws.drifted(self.latest) + prompt[len(self.latest.tokens) :] or prompt
+        if history and draws.dice.chance(0.15):
+            self.trial.about.add(Rule.MATCH_DIFFERENT)
+            at = draws.dice.below(len(history))
+            history[at] = draws.near_miss(history[at])
+        turn = {name: getattr(call.turn, name) for name in ("finish_reason", "output_log_probs", "ill_formed")}
+        self.call(
+            history, reply, prompt, output, turn=turn, metadata=self._hints.for_metadata(dict(call.metadata or {}))
+        )
+
+    def _opening(self, draws: Draws) -> Request:
+        history = [draws.message(draws.dice.pick(["user", "system"]))]
+        history += [draws.message(("user", "assistant")[at % 2]) for at in range(draws.dice.pick([0, 1, 1, 0, 3, 7]))]
+        return history, draws.tokens(draws.length("opening"))
+
+    def _next_messages(self, draws: Draws) -> list[Message]:
+        roles = draws.dice.pick(
+            [*[["user"]] * 4, ["tool"], [], ["user", "assistant", "user"], ["assistant"], ["system"]]
+        )
+        return [draws.message(role) for role in roles]
+
+    def _tail(self, draws: Draws, earlier: Exchange) -> list[int]:
+        return draws.tokens(draws.length("tail", len(earlier.output)))
+
+    def _continued(self, draws: Draws, earlier: Exchange) -> Request:
+        return earlier.echo + self._next_messages(draws), earlier.tokens + self._tail(draws, earlier)
+
+    def _export(self, draws: Draws) -> None:
+        self._end(drop() if draws.dice.chance(0.08) else export(**draws.export_fields(self._exchanges)))
+
+    def _export_each(self, keys: Sequence[SessionKey]) -> None:
+        for key in keys:
+            self._key = key
+            self.export(reward=1.5)
 
     def _end(self, ending: Operation) -> None:
-        self.trial.play([tree(self.sid)])
-        self._play(ending)
-        self.sessions.pop(self.sid, None)
-        self.ended.append(self.sid)
+        self._play_here(tree(), ending, status())
+        self._sessions.pop(self._key, None)
 
-    def _play(self, operation: Operation) -> None:
-        self.trial.play([operation, status(self.sid)])
-
-
-def search(open_trial: OpenTrial, seed: int) -> None:
-    thresholds = cycle(THRESHOLDS)
-    run_machine(lambda: ManagerMachine(open_trial, next(thresholds)), seed, runs=RUNS, steps=STEPS)
+    def _play_here(self, *operations: Operation) -> None:
+        instance, sid = self._key
+        place = ({"manager": instance} if instance else {}) | ({"sid": sid} if sid != SID else {})
+        self.play(*(changed(operation, **place) for operation in operations))

@@ -1,42 +1,85 @@
 """Ways to make a manager's trace smaller."""
 
-from collections.abc import Callable, Iterator, Sequence
-from typing import TypeVar
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any, TypeVar
 
 from attrs import evolve
 
-from trajspec_conformance.check.shrink import spans
+from trajspec import JsonObject
+from trajspec_conformance.check.shrink import Simplifier, spans
+from trajspec_conformance.manager.variations import DEFAULT, VARIATIONS, with_messages
 from trajspec_conformance.trace.editing import without
-from trajspec_conformance.trace.operations import Operation, RecordTurn, SessionOperation
+from trajspec_conformance.trace.operations import GetTrajectory, Operation, RecordTurn, Reset, SessionOperation
 
 Item = TypeVar("Item")
 
-OPTIONAL = ("metadata", "extra_metadata", "reward", "max_sample_tokens", "fork_threshold_tokens")
+SHORT_TEXT = 60
 
 
-def fewer_fields(operations: list[Operation]) -> Iterator[list[Operation]]:
-    for name in OPTIONAL:
-        yield [without(operation, name) for operation in operations]
+def plainer_fields(operations: list[Operation]) -> Iterator[list[Operation]]:
+    yield from (variation.vary(operations) for variation in VARIATIONS if variation is not DEFAULT)
     if len(sids := {one.sid for one in operations if isinstance(one, SessionOperation)}) > 1:
         yield [evolve(one, sid=min(sids)) if isinstance(one, SessionOperation) else one for one in operations]
+    yield [without(operation, "manager", "recursion_limit") for operation in operations]
 
 
 def fewer_messages(operations: list[Operation]) -> Iterator[list[Operation]]:
     """The same positions leave every history, which keeps one a prefix of another."""
-    return _without_each_span(operations, lambda call: len(call.prompt_messages), _without_messages)
+    for start, end in spans(_longest(operations, lambda call: len(call.prompt_messages))):
+        yield [_without_messages(one, start, end) if isinstance(one, RecordTurn) else one for one in operations]
 
 
 def fewer_tokens(operations: list[Operation]) -> Iterator[list[Operation]]:
-    return _without_each_span(operations, lambda call: len(call.turn.tokens), _without_tokens)
+    """The same positions leave every turn. The cap and the threshold stay, or come down by as much."""
+    for start, end in spans(_longest(operations, lambda call: len(call.turn.prompt_ids) + len(call.turn.output_ids))):
+        fewer = [_without_tokens(one, start, end) if isinstance(one, RecordTurn) else one for one in operations]
+        yield fewer
+        for kind, limit in ((GetTrajectory, "max_sample_tokens"), (Reset, "fork_threshold_tokens")):
+            lowered = [_lowered(one, limit, end - start) if isinstance(one, kind) else one for one in fewer]
+            yield lowered if any(one is not other for one, other in zip(fewer, lowered, strict=True)) else operations
 
 
-def _without_each_span(
-    operations: list[Operation],
-    length: Callable[[RecordTurn], int],
-    cut_out: Callable[[RecordTurn, int, int], RecordTurn],
-) -> Iterator[list[Operation]]:
-    for start, end in spans(max((length(one) for one in operations if isinstance(one, RecordTurn)), default=0)):
-        yield [cut_out(one, start, end) if isinstance(one, RecordTurn) else one for one in operations]
+def shorter_outputs(operations: list[Operation]) -> Iterator[list[Operation]]:
+    """Of one turn alone."""
+    for call in [one for one in operations if isinstance(one, RecordTurn) and len(one.turn.output_ids) > 1][:8]:
+        start, length = len(call.turn.prompt_ids), len(call.turn.output_ids)
+        for kept in (1, length // 2, length - 1):
+            yield [_without_tokens(call, start + kept, start + length) if one is call else one for one in operations]
+
+
+def fewer_keys(operations: list[Operation]) -> Iterator[list[Operation]]:
+    """The same keys leave every message and all metadata, at any depth."""
+    keys: dict[str, None] = {}
+    _with_objects(operations, lambda value: keys.update(dict.fromkeys(value)) if isinstance(value, dict) else None)
+    names = [key for key in keys if key not in ("role", "content")]
+    for start, end in spans(len(names)):
+        yield _with_objects(operations, _leaving_out(names[start:end]))
+
+
+def shorter_texts(operations: list[Operation]) -> Iterator[list[Operation]]:
+    lengths: list[int] = []
+    _with_objects(operations, lambda value: lengths.append(len(value)) if isinstance(value, str) else None)
+    for start, end in spans(longest) if (longest := max(lengths, default=0)) > SHORT_TEXT else ():
+        yield _with_objects(operations, _cutting_out(start, end))
+
+
+SIMPLIFIERS: Sequence[Simplifier] = (
+    fewer_tokens,
+    fewer_messages,
+    plainer_fields,
+    shorter_outputs,
+    fewer_keys,
+    shorter_texts,
+)
+
+
+def _longest(operations: Sequence[Operation], length: Callable[[RecordTurn], int]) -> int:
+    return max((length(one) for one in operations if isinstance(one, RecordTurn)), default=0)
+
+
+def _lowered(operation: Operation, limit: str, by: int) -> Operation:
+    changes: dict[str, Any] = {limit: (getattr(operation, limit) or 0) - by}
+    return evolve(operation, **changes) if changes[limit] > 0 else operation
 
 
 def _without_messages(call: RecordTurn, start: int, end: int) -> RecordTurn:
@@ -46,13 +89,39 @@ def _without_messages(call: RecordTurn, start: int, end: int) -> RecordTurn:
 def _without_tokens(call: RecordTurn, start: int, end: int) -> RecordTurn:
     turn = call.turn
     first, last = (max(position - len(turn.prompt_ids), 0) for position in (start, end))
-    prompt = turn.prompt_ids[:start] + turn.prompt_ids[end:] or turn.prompt_ids
-    output = turn.output_ids[:first] + turn.output_ids[last:]
+    prompt = turn.prompt_ids[:start] + turn.prompt_ids[end:] or turn.prompt_ids[:1]
+    output = turn.output_ids[:first] + turn.output_ids[last:] or turn.output_ids[:1]
     if (prompt, output) == (turn.prompt_ids, turn.output_ids):
         return call
-    logprobs = _without(turn.output_log_probs, first, last)
+    logprobs = _without(turn.output_log_probs, first, last) or turn.output_log_probs[:1]
     return evolve(call, turn=evolve(turn, prompt_ids=prompt, output_ids=output, output_log_probs=logprobs))
 
 
 def _without(items: Sequence[Item], start: int, end: int) -> tuple[Item, ...]:
     return (*items[:start], *items[end:])
+
+
+def _leaving_out(names: Sequence[str]) -> Callable[[object], object]:
+    return lambda value: {key: value[key] for key in value if key not in names} if isinstance(value, dict) else None
+
+
+def _cutting_out(start: int, end: int) -> Callable[[object], object]:
+    return lambda text: text[:start] + text[end:] if isinstance(text, str) and len(text) > SHORT_TEXT else None
+
+
+def _with_objects(operations: Sequence[Operation], change: Callable[[object], object]) -> list[Operation]:
+    """`change` gets each value at any depth of a message or of metadata, and returns another, or None."""
+
+    def changed_value(value: object) -> object:
+        if isinstance(value, Mapping):
+            value = {key: changed_value(item) for key, item in value.items()}
+        elif isinstance(value, tuple):
+            value = list(map(changed_value, value))
+        return value if (other := change(value)) is None else other
+
+    def with_metadata(operation: Operation) -> Operation:
+        given = (name for name in ("metadata", "extra_metadata") if getattr(operation, name, None))
+        changes: dict[str, Any] = {name: changed_value(getattr(operation, name)) for name in given}
+        return evolve(operation, **changes) if changes else operation
+
+    return [*map(with_metadata, with_messages(operations, lambda said: JsonObject(changed_value(said))))]

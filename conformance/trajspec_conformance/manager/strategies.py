@@ -1,37 +1,41 @@
-"""What the machine draws. The draws are small, and the long lists are built from them."""
+"""Strategies for what a manager is given, as plain Python values."""
 
-from collections.abc import Mapping
-
-from attrs import frozen
 from hypothesis import strategies as st
 
-QUIRKS: list[Mapping[str, object]] = [
-    *[{}] * 6,
-    *({"finish_reason": reason} for reason in ("length", "abort")),
-    {"ill_formed": True},
-    {"ill_formed": False},
-    {"output_log_probs": []},
-]
-"""Changes to the record of a turn."""
+from trajspec_conformance.manager.inputs import messages as examples
+from trajspec_conformance.manager.inputs import pools
+from trajspec_conformance.manager.inputs.draws import USUAL_BITS
+from trajspec_conformance.manager.inputs.hints import LARGEST_TOKEN_ID
+from trajspec_conformance.trace.builders import Message, message
 
+lengths = st.integers(0, USUAL_BITS + 2).flatmap(lambda bits: st.integers(2**bits // 2, 2**bits - 1))
+"""From 0 to 4,095, on a log scale."""
 
-@frozen
-class Intent:
-    """One call: which way the client does it, which reply comes back, and how many tokens that has."""
+token_ids = st.integers(0, LARGEST_TOKEN_ID) | st.sampled_from(pools.TOKEN_IDS)
+thresholds = st.none() | lengths | st.just(-1)
+finish_reasons = st.sampled_from(pools.FINISH_REASONS)
+rewards = st.sampled_from(pools.REWARDS) | st.floats(-10, 10)
 
-    variant: int
-    reply: int
-    length: int
-    quirk: Mapping[str, object]
-
-
-intents = st.builds(
-    Intent,
-    st.sampled_from(range(4)),
-    st.sampled_from(range(4)),
-    st.sampled_from([2, 1, 3, 4, 1, 2]),
-    st.sampled_from(QUIRKS),
+_values = st.recursive(
+    st.none() | st.integers(-(2**53), 2**53) | st.text(),
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.text(), inner, max_size=3),
+    max_leaves=5,
 )
-turns_back = st.sampled_from([0, 0, 0, 1, 2, 3])
-session_ids = st.sampled_from(["a", "b", "ab"])
-caps = st.sampled_from([0, 0, 0, 2, 3, 4, 5, 6, 7, 8, 10, 12, 15])
+metadata = st.dictionaries(st.text().map("key {}".format), _values, max_size=3)
+
+
+def tokens(min_size: int = 1) -> st.SearchStrategy[list[int]]:
+    """A few ids are drawn, and the rest of a long list is counted up."""
+
+    def build(some: list[int], length: int) -> list[int]:
+        return [*range(1000, 1000 + max(length, min_size) - len(some)), *some]
+
+    return st.builds(build, st.lists(token_ids, max_size=3), lengths)
+
+
+def messages(role: str | None = None) -> st.SearchStrategy[Message]:
+    """Plain ones, and ones with tool calls, reasoning or content in parts."""
+    roles = st.sampled_from([role] if role else ["user", "assistant", "tool", "system"])
+    rich = [one for one in examples.MESSAGES.values() if role in (None, one["role"])]
+    plain = st.builds(message, roles, st.text())
+    return plain | st.sampled_from(rich) if rich else plain

@@ -1,22 +1,29 @@
 """The suite for a trajectory manager."""
 
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 from attrs import evolve
 
 from trajspec import Manager, Rule, threshold
+from trajspec_conformance.check.blame import Diagnosis, Experiment
+from trajspec_conformance.check.finding import Finding
 from trajspec_conformance.check.report import Profile
 from trajspec_conformance.check.shrink import Simplifier
-from trajspec_conformance.check.suite import PROFILE, SEARCH, OpenTrial, Subject
+from trajspec_conformance.check.source import surveyed
+from trajspec_conformance.check.suite import PROFILE, SEARCH, Machine, OpenTrial, Subject, Sweep
 from trajspec_conformance.check.trial import Trial
 from trajspec_conformance.manager.blame import RANKING
 from trajspec_conformance.manager.deviations import EMPTY_SAMPLE, STACK_OVERFLOW
+from trajspec_conformance.manager.evidence import diagnose
 from trajspec_conformance.manager.filter import ManagerFilter
+from trajspec_conformance.manager.inputs.hints import Hints
+from trajspec_conformance.manager.inputs.seeds import is_small, read_corpus, sessions_of, shipped_seeds
 from trajspec_conformance.manager.judge import RuleJudge
 from trajspec_conformance.manager.laws import LAWS, LawJudge
 from trajspec_conformance.manager.logprobs import LogprobJudge
 from trajspec_conformance.manager.oracle import SEEN_IN_TREE_ONLY
-from trajspec_conformance.manager.simplifiers import fewer_fields, fewer_messages, fewer_tokens
+from trajspec_conformance.manager.simplifiers import SIMPLIFIERS
 from trajspec_conformance.trace.builders import drop, message, record, reset, tree
 from trajspec_conformance.trace.case import Case
 from trajspec_conformance.trace.editing import expecting
@@ -47,10 +54,14 @@ NEEDED_BY: dict[str, Sequence[str]] = {
 class ManagerSuite:
     deviations = frozenset({EMPTY_SAMPLE, STACK_OVERFLOW})
     ranking = RANKING
-    simplifiers: Sequence[Simplifier] = (fewer_fields, fewer_messages, fewer_tokens)
+    simplifiers: Sequence[Simplifier] = SIMPLIFIERS
 
-    def __init__(self, implementation: Implementation, level: Level) -> None:
+    def __init__(self, implementation: Implementation, level: Level, corpus: Sequence[Path] = ()) -> None:
         self._implementation, self.level = implementation, level
+        self._notes: list[str] = []
+        self._corpus = read_corpus(corpus, self._notes.append)
+        self._hints: Hints | None = None
+        self._branches_reached: int | None = None
         declared = self._capabilities = probed(implementation) if level == "exact" else implementation.capabilities
         self.rules = frozenset({*LAWS, *map(str, Rule)} if level == "exact" else LAWS)
 
@@ -66,30 +77,60 @@ class ManagerSuite:
         judge = RuleJudge(self._capabilities.supports) if self.level == "exact" else LawJudge(across_sessions=True)
         return Trial(self._implementation, judge, ManagerFilter(self._capabilities, self.level))
 
+    @property
+    def survey(self) -> Sequence[Operation]:
+        from trajspec_conformance.manager.inputs.tour import survey
+
+        return survey()
+
     def cases(self) -> Iterator[Case]:
         from trajspec_conformance.manager.cases.golden import golden_cases
-        from trajspec_conformance.manager.cases.probes import probes
+        from trajspec_conformance.manager.cases.sweeps import sweeps
 
         yield from golden_cases()
-        yield from probes(self._capabilities)
+        yield from sweeps(self._capabilities, self._known_hints)
+        yield from [Sweep("corpus", traces=lambda: self._corpus)] * bool(self._corpus)
         yield from (SEARCH, PROFILE)
 
     def closing(self, played: Sequence[Operation]) -> Iterator[Operation]:
         """Without the reference, `isolated` is shown by playing each session again with nothing around it."""
-        alone = [] if self.level == "exact" else list(_exported_sessions(played))
+        alone = [] if self.level == "exact" else list(_sessions_in_company(played))
         for session in alone[:: len(alone) // MOST_PLAYED_ALONE + 1]:
-            if len(session) < len(played):
-                yield from (expecting(operation, None) for operation in session)
+            yield from (expecting(operation, None) for operation in session)
 
-    def search(self, open_trial: OpenTrial, seed: int) -> None:
-        from trajspec_conformance.manager.machine import search
+    def machine(self) -> Machine:
+        from trajspec_conformance.manager.machine import RUNS, STEPS, ManagerMachine
 
-        search(open_trial, seed)
+        return Machine(ManagerMachine, lambda: (self._known_hints(),), RUNS, STEPS)
+
+    def notice(self, played: Sequence[Operation]) -> None:
+        """The sessions of a trace that reached a new branch become seeds."""
+        if self._hints and self._branches_reached is not None:
+            before, self._branches_reached = self._branches_reached, self._count_branches()
+            if (self._branches_reached or 0) > before:
+                self._hints.seeds += [one for one in sessions_of(played) if is_small(one)]
+
+    def diagnose(self, finding: Finding, witness: Sequence[Operation], experiment: Experiment) -> Diagnosis:
+        return diagnose(finding, witness, experiment)
+
+    def notes(self) -> Sequence[str]:
+        return self._notes
 
     def profile(self, open_trial: OpenTrial) -> Profile:
         from trajspec_conformance.manager.profile import measure_profile
 
         return measure_profile(open_trial, self._capabilities.supports)
+
+    def _known_hints(self) -> Hints:
+        if self._hints is None:
+            source, steps = surveyed(self._implementation, self)
+            self._hints = Hints.of(self._capabilities, source, [step.answer for step in steps])
+            self._hints.seeds = [*shipped_seeds(), *self._corpus]
+            self._branches_reached = self._count_branches()
+        return self._hints
+
+    def _count_branches(self) -> int | None:
+        return self._implementation.inspect("branches").get("reached")
 
 
 def probed(implementation: Implementation) -> Capabilities:
@@ -118,18 +159,20 @@ def _out_of_reach_at_fixed_threshold(declared: Capabilities) -> Sequence[Rule]:
     return [Rule.REWRITE_OFF]
 
 
-def _exported_sessions(played: Sequence[Operation]) -> Iterator[list[Operation]]:
-    """Each as a trace of its own, without the calls that have to be rejected."""
+def _sessions_in_company(played: Sequence[Operation]) -> Iterator[Sequence[Operation]]:
+    """Those that were exported, each as a trace of its own, unless that is all that its manager saw."""
     resets: dict[int, Reset] = {}
     live = LiveSessions[list[Operation]](list)
+    since_reset = 0
     for operation in played:
-        ended = live.end(operation)
+        ended, since_reset = live.end(operation), since_reset + 1
         if isinstance(operation, Reset):
-            resets[operation.manager] = operation
+            resets[operation.manager], since_reset = operation, 0
         elif isinstance(operation, RecordTurn) and not operation.miscounts_logprobs:
             live[operation.key].append(operation)
         elif isinstance(operation, GetTrajectory):
-            yield from ([resets[operation.manager], *calls, operation] for calls in ended)
+            in_company = (calls for calls in ended if len(calls) + 1 != since_reset or len(resets) > 1)
+            yield from ([resets[operation.manager], *calls, operation] for calls in in_company)
 
 
 def _shows_tree(implementation: Implementation) -> bool:

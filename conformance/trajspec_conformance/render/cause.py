@@ -38,6 +38,8 @@ def pointer(cause: Cause, shown_in: str) -> str:
 def describe(cause: Cause, replay: str | None = None, *, with_tree: bool = False) -> list[str]:
     """`replay` is the command that shows it again."""
     lines = explain(cause.finding)
+    if cause.needs:
+        lines.append(f"it goes away without: {'; '.join(cause.needs)}")
     if cause.laws:
         lines.append(f"unsafe to train on: it breaks {', '.join(cause.laws)}")
     if cause.reason:
@@ -45,7 +47,7 @@ def describe(cause: Cause, replay: str | None = None, *, with_tree: bool = False
     if cause.witness:
         more = f", and {counted(cause.occurrences - 1, 'more answer')}" if cause.occurrences > 1 else ""
         lines += [f"session (from {cause.case}{more}):", *_indented(_session(cause.witness))]
-    if with_tree and (nodes := _specified_tree(cause.witness)):
+    if with_tree and cause.finding.kind != "difference" and (nodes := _specified_tree(cause.witness)):
         lines += ["specified tree:", *_indented(list(_tree(nodes)))]
     return [*lines, f"replay: {replay}"] if replay else lines
 
@@ -53,15 +55,16 @@ def describe(cause: Cause, replay: str | None = None, *, with_tree: bool = False
 def explain(finding: Finding) -> list[str]:
     rule = rule_texts().get(finding.rule)
     stated = [f"rule: {rule.sentence}"] if rule else []
-    return [*stated, f"found: {finding.message}", *_aligned(finding.expected, finding.actual)]
+    return [*stated, f"found: {finding.message}", *_aligned(finding)]
 
 
 def _indented(lines: list[str]) -> list[str]:
     return [f"  {line}" for line in elided(lines, MOST_LINES)]
 
 
-def _aligned(expected: Row | None, actual: Row | None) -> Iterator[str]:
-    rows = {name: row for name, row in (("expected", expected), ("actual", actual)) if row}
+def _aligned(finding: Finding) -> Iterator[str]:
+    names = ("earlier", "current") if finding.kind == "difference" else ("expected", "actual")
+    rows = {name: row for name, row in zip(names, (finding.expected, finding.actual), strict=True) if row}
     cells = [[*zip(map(str, row.tokens), _mask(row), strict=False)] for row in rows.values()]
     if not cells or (cells[0] == cells[-1] and len(cells) > 1):
         return

@@ -32,6 +32,8 @@ def as_json(report: Report) -> str:
         "exercised": report.exercised,
         "profile": report.profile and asdict(report.profile, recurse=False),
         "notes": report.notes,
+        "never_ran": None if report.never_ran is None else [asdict(one) for one in report.never_ran],
+        "against": report.against,
     }
     return dumps(document, SPACED) + "\n"
 
@@ -69,4 +71,9 @@ def as_junit(report: Report, replays: Sequence[str | None]) -> str:
 def _cause_json(cause: Cause) -> Line:
     finding = cause.finding
     said = {"rule": finding.rule, "kind": finding.kind, "message": finding.message, "laws": cause.laws}
-    return said | {"case": cause.case, "occurrences": cause.occurrences, "trace": witness_lines(cause)}
+    return said | {
+        "needs": cause.needs,
+        "case": cause.case,
+        "occurrences": cause.occurrences,
+        "trace": witness_lines(cause),
+    }

@@ -1,12 +1,16 @@
 """A check's report in the terminal."""
 
+import os
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 from textwrap import wrap
 
-from trajspec_conformance.check.report import Profile, Report
+from trajspec_conformance.check.report import Branch, Profile, Report
 from trajspec_conformance.render.cause import describe, headline
 from trajspec_conformance.render.console import say
-from trajspec_conformance.words import counted
+from trajspec_conformance.words import counted, elided
+
+MOST_BRANCHES = 12
 
 
 def show(report: Report, replays: Sequence[str | None]) -> None:
@@ -30,8 +34,17 @@ def show(report: Report, replays: Sequence[str | None]) -> None:
             ", ".join(report.unsupported),
             wrap(f"not checked: {', '.join(rules)}", 100, break_on_hyphens=False) if rules else (),
         )
+    if report.never_ran:
+        say("NEVER RAN", "these branches of the implementation were not checked", _branches(report.never_ran))
+    judged = f"at level {report.level}" if report.against is None else f"against {report.against}, laws and rules aside"
     name = f"{report.implementation.name} {report.implementation.version}".strip()
-    say("PASS" if report.ok else "FAIL", f"{name} at level {report.level}: {', '.join(_totals(report))}")
+    say("PASS" if report.ok else "FAIL", f"{name} {judged}: {', '.join(_totals(report))}")
+
+
+def _branches(branches: Sequence[Branch]) -> list[str]:
+    """Their files are named from the current folder, if they lie in it."""
+    here = f"{Path.cwd()}{os.sep}"
+    return elided([f"{one.file.removeprefix(here)}:{one.line}: {one.text[:100]}" for one in branches], MOST_BRANCHES)
 
 
 def _profile(profile: Profile) -> Iterator[str]:
@@ -50,5 +63,8 @@ def _totals(report: Report) -> Iterator[str]:
         yield f"{len(report.waived)} waived"
     yield counted(len(report.cases), "case")
     yield counted(report.operations, "operation")
-    yield f"{len(report.exercised)} rules and laws exercised"
+    if report.against is None:
+        yield f"{len(report.exercised)} rules and laws exercised"
+    if report.never_ran:
+        yield f"{len(report.never_ran)} {'branch' if len(report.never_ran) == 1 else 'branches'} never ran"
     yield f"seed {report.seed}" + (" (stopped early)" if report.stopped_early else "")

@@ -28,6 +28,7 @@ class Row:
     status: "Json | UnsetType" = UNSET
     metadata: JsonObject | UnsetType | None = UNSET
     response: "Json | UnsetType" = UNSET
+    other_fields: JsonObject | UnsetType = UNSET  # No rule reads them. Two versions are compared in them.
 
     @property
     def response_start(self) -> int:

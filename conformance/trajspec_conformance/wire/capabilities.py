@@ -1,12 +1,15 @@
 """What an implementation says of itself in the handshake."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import Literal
 
-from attrs import field, frozen
+from attrs import evolve, field, frozen
+
+from trajspec_conformance.errors import CannotJudge
 
 Level = Literal["laws", "exact"]
 Layer = Literal["manager", "gateway"]
+SourceLiteral = str | int | float | tuple[int, ...]
 
 DEFAULT_TIME_LIMIT = 10.0
 
@@ -37,11 +40,18 @@ class Capabilities:
     known_deviations: frozenset[str] = field(default=frozenset(), converter=_names)
     time_limit: float = DEFAULT_TIME_LIMIT  # Seconds that one call may take.
     notes: tuple[str, ...] = ()
+    literals: tuple[SourceLiteral, ...] = ()  # Of its own source, for the search to try.
 
     def __attrs_post_init__(self) -> None:
         known = EVERYTHING | GATEWAY_FEATURES if self.layer == "gateway" else EVERYTHING
         if unknown := self.supports - known - HARNESS_FEATURES:
             raise ValueError(f"supports: unknown {sorted(unknown)}; choose from {sorted(known)}")
+
+    def without(self, names: Collection[str]) -> "Capabilities":
+        known = EVERYTHING | HARNESS_FEATURES | (GATEWAY_FEATURES if self.layer == "gateway" else frozenset())
+        if unknown := sorted(set(names) - known):
+            raise CannotJudge(f"--without {unknown[0]}: no such capability; there are: {', '.join(sorted(known))}")
+        return evolve(self, supports=self.supports.difference(names))
 
 
 @frozen(kw_only=True)
@@ -51,3 +61,4 @@ class Hello:
     version: int
     capabilities: Capabilities
     worker: bool = False  # Set by trajspec's own worker, whose side of the protocol needs no smoke test.
+    inspects: bool = False  # Also set by the worker: it answers questions about the code under test.

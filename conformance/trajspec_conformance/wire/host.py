@@ -5,35 +5,52 @@ import os
 import sys
 import traceback
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Collection
+from copy import deepcopy
+from typing import Any
 
 from attrs import asdict, evolve
 
 from trajspec_conformance.errors import CannotJudge, describe
 from trajspec_conformance.trace import VERSION, Line
 from trajspec_conformance.trace.plain import dumps
-from trajspec_conformance.wire.capabilities import HARNESS_FEATURES, Capabilities
+from trajspec_conformance.wire.capabilities import HARNESS_FEATURES, Hello
+from trajspec_conformance.wire.inspector import QUESTIONS, Inspector
 
 
 class Host(ABC):
     """Each subject has one, and it is the only code that calls that subject's adapter."""
 
-    def __init__(self, declared: Capabilities) -> None:
-        self.capabilities = evolve(declared, supports=declared.supports | HARNESS_FEATURES)
+    def __init__(self, adapter: Any, options: Line, without: Collection[str]) -> None:
+        """`options` go to the constructor of each new instance."""
+        declared = evolve(adapter.capabilities, supports=adapter.capabilities.supports | HARNESS_FEATURES)
+        if "fork_threshold_tokens" in options:
+            declared = evolve(declared.without(["threshold"]), fixed_threshold=options["fork_threshold_tokens"])
+        self.capabilities, self._options = declared.without(without), options
+        self.inspector = Inspector(getattr(adapter, "packages", ()))
+        self._has_been_reset = False
 
     def answer(self, text: bytes) -> str:
         """Whatever the implementation raises is part of the answer. A bad request raises here."""
         line = json.loads(text)
         if line["op"] == "hello":
-            return dumps({"version": VERSION, "capabilities": asdict(self.capabilities), "worker": True})
+            return dumps(asdict(Hello(version=VERSION, capabilities=self.capabilities, worker=True, inspects=True)))
+        if line["op"] in QUESTIONS:
+            return dumps(self.inspector.answer(line["op"]))
         call = self.prepare(line, text)
         try:
-            return dumps(call())
+            answer = dumps(self._watched(call) if self.inspector.watching else call())
+            self._has_been_reset = True
+            return answer
         except CannotJudge as error:
             return dumps({"unusable": str(error)})
         except (KeyboardInterrupt, SystemExit):
             raise
         except BaseException as error:  # Also a skip of pytest's, which would turn a check in its process green.
+            if self._options and not self._has_been_reset:
+                return dumps(
+                    {"unusable": f"it will not start with --option {', '.join(self._options)}: {describe(error)}"}
+                )
             return dumps({"error": describe(error)} | self.beside_error(line))
 
     @abstractmethod
@@ -47,10 +64,18 @@ class Host(ABC):
     def close(self) -> None:  # noqa: B027 - a manager holds nothing but memory
         """Let go of everything."""
 
-    def threshold_option(self, line: Line) -> Line:
-        """What a reset passes on to a new manager."""
+    def constructor_options(self, line: Line) -> Line:
+        """What a reset passes on to a new instance."""
         given = "fork_threshold_tokens" in line and "threshold" in self.capabilities.supports
-        return {"fork_threshold_tokens": line["fork_threshold_tokens"]} if given else {}
+        return deepcopy(self._options) | ({"fork_threshold_tokens": line["fork_threshold_tokens"]} if given else {})
+
+    def _watched(self, call: Callable[[], Line]) -> Line:
+        profiler = sys.getprofile()
+        sys.setprofile(self.inspector.notice_call)
+        try:
+            return call()
+        finally:
+            sys.setprofile(profiler)
 
 
 def serve(name: str, load: Callable[[], Host]) -> int:
@@ -76,4 +101,5 @@ def serve(name: str, load: Callable[[], Host]) -> int:
         except (ValueError, LookupError, TypeError) as error:
             answer = dumps({"unusable": f"not a line of the protocol: {type(error).__name__}: {error}"})
         print(answer, file=answers, flush=True)
+        host.inspector.use_idle_time()
     return 0

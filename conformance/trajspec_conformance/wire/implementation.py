@@ -22,6 +22,7 @@ LEAST_SAVING = 256
 class Implementation(ABC):
     capabilities: Capabilities
     sends_ahead = False  # If so, every operation given to `answers` is played, and every answer has to be read.
+    against: str | None = None  # The name of an earlier version that is asked everything too.
 
     def __init__(self) -> None:
         self._encoder = CompactEncoder(LEAST_SAVING)
@@ -33,6 +34,10 @@ class Implementation(ABC):
     @abstractmethod
     def close(self) -> None:
         """Let go of everything. The next question starts afresh."""
+
+    @abstractmethod
+    def inspect(self, question: str) -> Line:
+        """One of `inspector.QUESTIONS`. The answer is empty if there is nobody to ask."""
 
     def ask(self, operation: Operation) -> Answer:
         (answer,) = self.answers([operation])
@@ -59,6 +64,9 @@ class InProcess(Implementation):
     def answers(self, operations: Sequence[Operation]) -> Iterator[Answer]:
         for operation in operations:
             yield as_answer(operation, read_object(self._host.answer(self._request(operation)).encode()))
+
+    def inspect(self, question: str) -> Line:
+        return read_object(self._host.answer(dumps({"op": question}).encode()).encode())
 
     def close(self) -> None:
         self._host.close()

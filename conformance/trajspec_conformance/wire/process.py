@@ -8,6 +8,7 @@ import tempfile
 import time
 from collections.abc import Sequence
 from contextlib import suppress
+from pathlib import Path
 from typing import IO, Literal, cast
 
 from trajspec_conformance.errors import CannotJudge
@@ -27,13 +28,18 @@ class ProcessHalted(Exception):
 
 
 class LineProcess:
-    def __init__(self, command: Sequence[str]) -> None:
+    def __init__(self, command: Sequence[str], folder: Path | None = None) -> None:
         if not hasattr(os, "killpg"):
             raise CannotJudge("running an implementation needs POSIX processes, as on Linux or macOS")
         self._stderr = tempfile.TemporaryFile()  # noqa: SIM115 - lives as long as the process
         try:
             self._child = subprocess.Popen(
-                command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=self._stderr, start_new_session=True
+                command,
+                cwd=folder,
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=self._stderr,
+                start_new_session=True,
             )
         except OSError as error:
             self._stderr.close()

@@ -1,7 +1,8 @@
 """An implementation in a process of its own, from the handshake on."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from itertools import islice
+from pathlib import Path
 
 from trajspec_conformance.errors import CannotJudge
 from trajspec_conformance.trace import VERSION, Line
@@ -26,8 +27,17 @@ SMOKE_TEST = (
 class Program(Implementation):
     """One long-lived process, started again after a crash or a hang. Without a `time_limit` it declares its own."""
 
-    def __init__(self, command: Sequence[str], time_limit: float | None, start_limit: float) -> None:
+    def __init__(
+        self,
+        command: Sequence[str],
+        time_limit: float | None,
+        start_limit: float,
+        *,
+        folder: Path | None = None,
+        without: Collection[str] = (),
+    ) -> None:
         super().__init__()
+        self._folder, self._without = folder, without
         self._command, self._time_limit, self._start_limit = command, time_limit, start_limit
         self._process: LineProcess | None = None
         self._start()
@@ -51,19 +61,30 @@ class Program(Implementation):
                 raise
             yield as_answer(operation, said)
 
+    def inspect(self, question: str) -> Line:
+        process = self._process or self._start()
+        try:
+            request = dumps({"op": question}).encode()
+            return read_object(process.exchange(request, self._start_limit)) if self._inspects else {}
+        except (ProcessHalted, Malformed) as error:
+            details = _stderr_of(process)
+            self.close()
+            raise CannotJudge(f"the worker failed to look at the code under test: {error}{details}") from None
+
     def close(self) -> None:
         if self._process:
             self._process.close()
         self._process = None
 
     def _start(self) -> LineProcess:
-        process = self._process = LineProcess(self._command)
+        process = self._process = LineProcess(self._command, self._folder)
         line, text = HELLO, b""
         try:
             greeting = read_object(text := process.exchange(dumps(HELLO).encode(), self._start_limit))
             if greeting.get("version") != VERSION:
                 raise Malformed(f"version: expected {VERSION}, got {greeting.get('version')!r:.20}")
             hello = convert(greeting, Hello)
+            self.capabilities, self._inspects = hello.capabilities.without(self._without), hello.inspects
             limit = self._time_limit or hello.capabilities.time_limit
             no_smoke = hello.worker or hello.capabilities.layer == "gateway"
             for line in map(request_line, () if no_smoke else SMOKE_TEST):
@@ -77,7 +98,6 @@ class Program(Implementation):
         except BaseException:
             self.close()
             raise
-        self.capabilities = hello.capabilities
         # Our own worker can be left to work through a trace while its earlier answers are judged.
         self.sends_ahead = hello.worker and hello.capabilities.layer == "manager"
         return process

@@ -1,4 +1,4 @@
-"""Probes for what must leave no mark: a session that has ended, and a call that was ignored or rejected.
+"""Sweeps for what must leave no mark: a session that has ended, and a call that was ignored or rejected.
 
 The first session sets every flag and every optional field, and the one that follows sets none, so any carry-over shows.
 """
@@ -8,12 +8,10 @@ from itertools import product
 
 from attrs import evolve
 
-from trajspec import Rule
-from trajspec_conformance.check.finding import ISOLATED
 from trajspec_conformance.manager import clients
 from trajspec_conformance.manager.clients import TOOL_CALL, Exchange, answered
+from trajspec_conformance.manager.inputs.pairs import Trace
 from trajspec_conformance.trace.builders import drop, export, message, reset, status, tree
-from trajspec_conformance.trace.case import Case
 from trajspec_conformance.trace.editing import changed
 from trajspec_conformance.trace.operations import Operation, RecordTurn
 
@@ -26,31 +24,24 @@ EXPORT_WITH_EVERYTHING = export(
 )
 
 
-def leftovers() -> Iterator[Case]:
-    endings = {Rule.SESSION_DROP: drop(), Rule.EXPORT_CONSUMES: EXPORT_WITH_EVERYTHING}
+def leftovers() -> Iterator[Trace]:
     plain = [exchange.call() for exchange in _chain(clients.continues)]
     checked = [status(), tree(), export()]
     moves = (clients.continues, clients.rewrites, clients.drifts, clients.retries)
-    for (rule, ending), move in product(endings.items(), moves):
+    for ending, move in product((drop(), EXPORT_WITH_EVERYTHING), moves):
         flagged = [*map(_with_every_flag, _chain(move)), status(), tree()]
-        name = f"residue/{ending.op}-after-{move.__name__}"
-        yield _case(name, rule, *flagged, ending, status(), *plain, *checked)
-        yield _case(
-            f"{name}-in-another-session", ISOLATED, *plain[:2], *_elsewhere(*flagged, ending), plain[2], *checked
-        )
-    yield _case("residue/unknown-export", Rule.EXPORT_UNKNOWN, EXPORT_WITH_EVERYTHING, *plain, *checked)
-    yield _case("residue/reset", ISOLATED, *flagged, reset(fork_threshold_tokens=THRESHOLD), *plain, *checked)
+        yield _trace(*flagged, ending, status(), *plain, *checked)
+        yield _trace(*plain[:2], *_elsewhere(*flagged, ending), plain[2], *checked)
+    yield _trace(EXPORT_WITH_EVERYTHING, *plain, *checked)
+    yield _trace(*flagged, *_trace(*plain, *checked))
 
     call = _with_every_flag(_chain(clients.rewrites)[1])
-    refused = {
-        Rule.INTAKE_EMPTY_HISTORY: changed(call, prompt_messages=[]),
-        Rule.INTAKE_LOGPROB_COUNT: changed(call, turn={"output_log_probs": [-1.0]}),
-    }
-    for (rule, bad), at in product(refused.items(), range(len(plain) + 1)):
-        yield _case(f"residue/{rule}-after-{at}-turns", rule, *plain[:at], bad, *plain[at:], *checked)
+    refused = (changed(call, prompt_messages=[]), changed(call, turn={"output_log_probs": [-1.0]}))
+    for bad, at in product(refused, range(len(plain) + 1)):
+        yield _trace(*plain[:at], bad, *plain[at:], *checked)
 
 
-def twins() -> Iterator[Case]:
+def twins() -> Iterator[Trace]:
     """Two sessions that differ in one thing, as the rollouts of a group do. A cache keyed on the rest mixes them."""
     first, *later = (exchange.call() for exchange in _chain(clients.continues))
     base = {"index": 7, "group_index": 3, "prompt": "one", "label": "one"}
@@ -61,11 +52,11 @@ def twins() -> Iterator[Case]:
     others |= {name: (first, changed(request, base_sample={name: 8})) for name in (*base, "rollout_id")}
     others["reward"] = first, changed(request, reward=2.0)
     others["max_sample_tokens"] = first, changed(request, max_sample_tokens=7)
-    for name, (other_first, other_request) in others.items():
+    for other_first, other_request in others.values():
         one, other = [first, *later, request], [other_first, *later, other_request]
         side_by_side = [operation for pair in zip(one, _elsewhere(*other), strict=True) for operation in pair]
-        yield _case(f"twins/{name}-in-turn", ISOLATED, *one, *other, drop())
-        yield _case(f"twins/{name}-side-by-side", ISOLATED, *side_by_side)
+        yield _trace(*one, *other, drop())
+        yield _trace(*side_by_side)
 
 
 def _chain(move: clients.Behaviour) -> list[Exchange]:
@@ -87,5 +78,5 @@ def _elsewhere(*operations: Operation) -> list[Operation]:
     return [changed(operation, sid="other") for operation in operations]
 
 
-def _case(name: str, rule: str, *operations: Operation) -> Case:
-    return Case(name, (rule,), [reset(fork_threshold_tokens=THRESHOLD), *operations])
+def _trace(*operations: Operation) -> Trace:
+    return [reset(fork_threshold_tokens=THRESHOLD), *operations]

@@ -1,0 +1,68 @@
+"""Real sessions as seeds: those that ship in `sessions/`, the user's own, and any that reached a new branch."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
+from itertools import islice
+from pathlib import Path
+
+from attrs import evolve
+
+from trajspec_conformance.errors import CannotJudge
+from trajspec_conformance.manager.inputs.pairs import Trace
+from trajspec_conformance.trace.builders import export
+from trajspec_conformance.trace.editing import expecting
+from trajspec_conformance.trace.live_sessions import LiveSessions
+from trajspec_conformance.trace.operations import GetTrajectory, Operation, RecordTurn, Reset
+from trajspec_conformance.trace.reader import Warn, read_trace, trace_files
+
+MOST_SESSIONS, MOST_TOKENS = 200, 50_000_000
+"""Of a corpus. Tokens are counted in every prompt."""
+SMALL = 5000
+"""Tokens and messages of one call."""
+
+
+@cache
+def shipped_seeds() -> list[Trace]:
+    return read_corpus([Path(__file__).with_name("sessions")], print)
+
+
+def read_corpus(paths: Sequence[Path], warn: Warn) -> list[Trace]:
+    """Each session as a trace of its own, without what it expects."""
+    every = (one for path in trace_files(paths) for one in sessions_of(line for _, line in read_trace(path, warn)))
+    sessions, tokens = [], 0
+    for session in islice(every, MOST_SESSIONS):
+        sessions.append(session)
+        tokens += sum(len(one.turn.prompt_ids) for one in session if isinstance(one, RecordTurn))
+        if tokens > MOST_TOKENS:
+            break
+    if paths and not sessions:
+        raise CannotJudge(f"--corpus {paths[0]}: holds no turn of a manager")
+    if next(every, None):
+        warn(f"only the first {len(sessions)} sessions of the corpus are used")
+    return sessions
+
+
+def is_small(session: Trace) -> bool:
+    calls = (one for one in session if isinstance(one, RecordTurn))
+    return all(
+        len(call.turn.prompt_ids) + len(call.turn.output_ids) + len(call.prompt_messages) < SMALL for call in calls
+    )
+
+
+def sessions_of(operations: Iterable[Operation]) -> Iterator[Trace]:
+    """Each with its reset and an export, as the only session of instance 0."""
+    resets: dict[int, Reset] = {}
+    live = LiveSessions[list[RecordTurn]](list)
+
+    def alone(calls: Sequence[RecordTurn], ending: Operation | None = None) -> Trace:
+        request = ending if isinstance(ending, GetTrajectory) else export(calls[0].sid)
+        trace = [resets.get(calls[0].manager, Reset()), *calls, request]
+        return [evolve(expecting(one, None), manager=0) if one.manager else expecting(one, None) for one in trace]
+
+    for operation in operations:
+        yield from (alone(calls, operation) for calls in live.end(operation))
+        if isinstance(operation, Reset):
+            resets[operation.manager] = operation
+        elif isinstance(operation, RecordTurn) and not operation.miscounts_logprobs:
+            live[operation.key].append(operation)
+    yield from (alone(live[key]) for key in live)

@@ -1,0 +1,82 @@
+"""What the worker can tell about the code under test: its files, its literals, and which of its branches have run.
+
+A module is the user's if it lies outside the standard library, the installed packages and trajspec, or if it belongs to
+a package that the adapter names. Importing slime loads many such modules that its manager never uses. So the *code
+under test* is those of the user's modules in which a function ran between the questions `watch` and `literals`.
+"""
+
+import sys
+import sysconfig
+from collections.abc import Collection
+from pathlib import Path
+from types import FrameType, ModuleType
+from typing import TYPE_CHECKING
+
+from trajspec_conformance.trace import Line
+
+if TYPE_CHECKING:
+    from trajspec_conformance.wire.branches import Branches
+
+QUESTIONS = ("measure", "watch", "literals", "branches", "never_ran")
+OUR_PACKAGES = ("trajspec", "trajspec_conformance")
+
+
+class Inspector:
+    def __init__(self, packages: Collection[str]) -> None:
+        self._packages = set(packages) - sys.stdlib_module_names
+        self.watching = False
+        self._ran: set[str] = set()
+        self._is_to_measure = False
+        self._branches: Branches | None = None
+
+    def answer(self, question: str) -> Line:
+        self.watching = question == "watch"
+        self._is_to_measure |= question == "measure"
+        if question == "literals":
+            return self._literals()
+        if question == "branches" and self._branches:
+            return {"reached": self._branches.reached()}
+        if question == "never_ran" and self._branches:
+            return {"never_ran": list(self._branches.never_ran(self._users_modules()))}
+        return {}
+
+    def notice_call(self, frame: FrameType, event: str, _: object) -> None:
+        """A profile function."""
+        if event == "call" and frame.f_code.co_name != "<module>":
+            self._ran.add(frame.f_code.co_filename)
+
+    def use_idle_time(self) -> None:
+        """Only a process of its own gets any. Elsewhere a debugger, or the user's own coverage, needs the tracer."""
+        if self._is_to_measure and self._branches is None and (files := self._users_modules()):
+            from trajspec_conformance.wire.branches import Branches
+
+            self._branches = Branches(files)
+        self._is_to_measure = False
+
+    def _literals(self) -> Line:
+        import ast
+
+        from trajspec_conformance.wire.literals import keys_written_by, limits_of, literals_of
+
+        modules = {
+            file: module for file, module in sorted(self._users_modules().items()) if module.__file__ in self._ran
+        }
+        parsed = [(ast.parse(Path(file).read_bytes()), vars(module)) for file, module in modules.items()]
+        return {
+            "files": {module.__name__: file for file, module in modules.items()},
+            "literals": [literal for one in parsed for literal in literals_of(*one)],
+            "limits": [limit for one in parsed for limit in limits_of(*one)],
+            "own_keys": [key for tree, _ in parsed for key in keys_written_by(tree)],
+        }
+
+    def _users_modules(self) -> dict[str, ModuleType]:
+        """By the real path of each."""
+        libraries = tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib"))
+        found = {}
+        for name, module in list(sys.modules.items()):
+            package, file = name.partition(".")[0], getattr(module, "__dict__", {}).get("__file__")
+            if isinstance(file, str) and file.endswith(".py") and package not in (*OUR_PACKAGES, "__main__"):
+                is_library = file.startswith(libraries) or {"site-packages", "dist-packages"} & {*Path(file).parts}
+                if (package in self._packages or not is_library) and Path(file).is_file():
+                    found[str(Path(file).resolve())] = module
+        return found
