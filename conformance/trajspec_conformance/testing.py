@@ -5,10 +5,11 @@ last test reports what only the whole run can show. A cause fails in full in the
 ones are skipped with a pointer to that test.
 """
 
+import gc
 import hashlib
 import os
-from collections.abc import Callable, Sequence
-from contextlib import chdir
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import chdir, contextmanager
 from typing import Unpack
 
 import pytest
@@ -34,9 +35,8 @@ def conformance_tests(impl: str | Adapter | None = None, **arguments: Unpack[Arg
 
     @pytest.mark.parametrize("case", [*cases, WHOLE_RUN], ids=lambda case: case.name)
     def test_conformance(case: Case, request: pytest.FixtureRequest, tmp_path_factory: pytest.TempPathFactory) -> None:
-        with chdir(
-            invocation.target.folder
-        ):  # A fixture may have left it, and adapters and sources are named from there.
+        # A fixture may have left the folder that adapters and sources are named from.
+        with chdir(invocation.target.folder), _with_rare_garbage_scans():
             tests.run(case, request, tmp_path_factory)
 
     return test_conformance
@@ -66,8 +66,10 @@ class _Tests:
             pytest.fail("\n\n".join(map(self._invocation.in_full, new)), pytrace=False)
         if failures:
             pytest.skip("; ".join(map(pointer, failures, first_tests)))
+        if note == OUTCOME_NOTES["excused"]:
+            raise pytest.xfail.Exception(note, pytrace=False)
         if note:
-            (pytest.xfail if note == OUTCOME_NOTES["excused"] else pytest.skip)(note)
+            pytest.skip(note)
 
     def _start(self, request: pytest.FixtureRequest) -> Check:
         """Cases that were deselected are left out, unless the whole run is to be judged."""
@@ -89,6 +91,17 @@ class _Tests:
             # Under pytest-xdist no other test may get to hear of the failures that stopped this process's run.
             return check.failures, None
         return [check.failures[position] for position in result.failures], OUTCOME_NOTES.get(result.outcome)
+
+
+@contextmanager
+def _with_rare_garbage_scans() -> Iterator[None]:
+    """As in the command. Traces are many small objects without cycles."""
+    before = gc.get_threshold()
+    gc.set_threshold(100_000)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*before)
 
 
 def _first_test_of(cause: Cause, test: str, request: pytest.FixtureRequest, temporary: pytest.TempPathFactory) -> str:

@@ -1,8 +1,9 @@
 """An adapter for any manager with slime's methods: slime itself, its forks, and ports that kept its shape."""
 
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from copy import deepcopy
+from enum import Enum
+from functools import cached_property
 from typing import Any
 
 from attrs import field, frozen
@@ -10,6 +11,8 @@ from attrs import field, frozen
 from trajspec_conformance.trace import Line
 from trajspec_conformance.trace.plain import snapshot
 from trajspec_conformance.wire.capabilities import SAMPLE_FIELDS, Capabilities
+
+PLAIN = (str, int, float, list, tuple, dict, Enum, type(None))
 
 
 @frozen(kw_only=True)
@@ -19,6 +22,12 @@ class SlimeLikeAdapter:
     turn_type: Callable[..., Any]
     base_sample_type: Callable[..., Any]
     renamed: Mapping[str, str] = field(factory=dict)  # The trace's name for a sample's field, to the class's.
+
+    @cached_property
+    def attributes(self) -> dict[str, str]:
+        """Of a sample, each with its name in a trace."""
+        names = "tokens", "loss_mask", "rollout_log_probs", *sorted(SAMPLE_FIELDS & self.capabilities.supports)
+        return {self.renamed.get(name, name): name for name in names}
 
     @property
     def packages(self) -> set[str]:
@@ -60,27 +69,20 @@ class SlimeLikeManager:
     @contextmanager
     def base_sample(self, request: Line) -> Iterator[Any]:
         base = self.adapter.base_sample_type(**request["base_sample"])
-        before = deepcopy(vars(base))
+        before = {name: repr(value) for name, value in vars(base).items()}
         yield base
         # The worker watches the argument that it passed, so changes to our stand-in for it must show there.
-        request["base_sample"].update({name: value for name, value in vars(base).items() if before.get(name) != value})
+        request["base_sample"].update({name: one for name, one in vars(base).items() if before.get(name) != repr(one)})
 
     def row(self, sample: object) -> Line:
-        names = (
-            "tokens",
-            "loss_mask",
-            "rollout_log_probs",
-            *sorted(SAMPLE_FIELDS & self.adapter.capabilities.supports),
-        )
-        attributes = {name: self.adapter.renamed.get(name, name) for name in names}
-        row = {name: getattr(sample, attribute) for name, attribute in attributes.items() if hasattr(sample, attribute)}
-        return row | self._other_fields(sample, attributes.values())
-
-    def _other_fields(self, sample: object, known: Collection[str]) -> Line:
-        """Those that have been set, such as `remove_sample`."""
+        attributes = self.adapter.attributes
+        row = {name: getattr(sample, attribute) for attribute, name in attributes.items() if hasattr(sample, attribute)}
         defaults, given = vars(type(sample)), getattr(sample, "__dict__", {})
-        others = {name: snapshot(given[name]) for name in given.keys() - known if given[name] is not defaults.get(name)}
-        return {"other_fields": others} if others else {}
+        changed = [name for name, value in given.items() if value is not defaults.get(name) and name not in attributes]
+        others = {
+            name: snapshot(given[name]) for name in changed if isinstance(given[name], PLAIN) and given[name] != []
+        }
+        return row | {"other_fields": others} if others else row
 
     def drop_session(self, sid: str) -> None:
         self.manager.drop_session(sid)

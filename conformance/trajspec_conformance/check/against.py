@@ -49,6 +49,7 @@ class _ComparingSuite:
         self._inner, self._both = inner, both
         self._totals: Counter[str] = Counter()
         self.level, self.ranking, self.simplifiers = inner.level, inner.ranking, inner.simplifiers
+        self.is_cheap_to_measure = inner.is_cheap_to_measure
         self.unsupported = dict.fromkeys(sorted(inner.unsupported.keys() - {"tree"}), tuple[str, ...]())
 
     @property

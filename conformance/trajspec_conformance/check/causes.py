@@ -99,10 +99,7 @@ class Causes:
                 return False
             if other.gave_no_answer:
                 return other.kind == "hang" or _symptom(other) == _symptom(finding)
-            if not finding.suspects:
-                return other.rule == finding.rule
-            own = [rule for rule in case.rules if case.text and rule in finding.suspects]
-            return own[0] in other.suspects if own else bool(other.suspects)
+            return bool(other.suspects) if finding.suspects else other.rule == finding.rule
 
         finder, diagnosis = WitnessFinder(self._implementation, self._suite, seen, is_same), Diagnosis()
         if finding.kind == "hang":

@@ -96,7 +96,8 @@ class _Run:
         self._notes += ["waivers excuse no difference between two versions"] * (len(options.waivers) > len(waivers))
         self._excuses = Excuses(suite, self._declared.known_deviations, waivers, strict=options.strict)
         self.causes = Causes(implementation, suite, self._excuses, doubts_hangs=unconfirmed_hang is None)
-        if unconfirmed_hang is None:  # To measure slows the implementation down, which may have been the hang.
+        # To measure slows the implementation down, which may be what made it hang.
+        if unconfirmed_hang is None and (suite.is_cheap_to_measure or options.search_seconds):
             implementation.inspect("measure")
         self.results: list[CaseResult] = []
         self._pending = self._cases()

@@ -51,6 +51,7 @@ class Suite(Protocol):
     rules: frozenset[str]  # Those that a whole run must exercise, unless they are unsupported.
     deviations: frozenset[str]  # Those that an adapter may be excused.
     unsupported: dict[str, tuple[str, ...]]  # Each missing capability, and the rules that it leaves unchecked.
+    is_cheap_to_measure: bool  # If not, branches are measured only in a long search.
     ranking: Ranking
     simplifiers: Sequence[Simplifier]
 

@@ -28,6 +28,7 @@ SHRINK_BUDGET, REPEAT_BUDGET = 3_000_000, 50_000
 """In units of cost, which are roughly microseconds but the same on every run, so that a seed gives one report."""
 OPERATION_COST, RESTART_COST = 200, 120_000
 REPEATS = 8
+MANY = 25
 AFTER_OTHERS = ", but only after other managers have run in the same process"
 OTHERWISE = "; the same calls were answered otherwise in a fresh process"
 
@@ -122,8 +123,9 @@ class WitnessFinder:
             spent += sum(map(_cost, steps))
             return self._first_sighting(steps) is not None
 
-        # A golden case keeps its author's messages and tokens.
-        simplifiers = () if restarting or self._seen.case.text else self._suite.simplifiers
+        # A golden case keeps its author's messages and tokens, unless there are many.
+        is_readable = self._seen.case.text and max(map(_cost_of_sending, operations)) < OPERATION_COST + MANY
+        simplifiers = () if restarting or is_readable else self._suite.simplifiers
         return shrink(operations, [fewer_operations, *simplifiers], still_fails)
 
     def _repeated(self, trace: Sequence[Operation]) -> list[Sequence[Operation]]:

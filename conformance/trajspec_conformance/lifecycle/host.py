@@ -37,7 +37,7 @@ class GatewayHost(Host):
                 rig.stage.run(rig.start(line.get("gateway") or {}, self.constructor_options(line)))
             return self._rig.play(line)
 
-        return call
+        return lambda: self.inspector.observe(call)
 
     def close(self) -> None:
         rig, self._rig = self._rig, None

@@ -37,6 +37,7 @@ RELEVANT = SAMPLE_FIELDS | GATEWAY_FEATURES | {"threshold", *NEEDED_BY}
 class GatewaySuite:
     deviations = DEVIATIONS | {EMPTY_SAMPLE}
     ranking = RANKING
+    is_cheap_to_measure = False  # The tracer would also see every call of the HTTP stack.
     simplifiers: Sequence[Simplifier] = (fewer_fields,)
 
     def __init__(self, implementation: Implementation, level: Level, corpus: Sequence[Path] = ()) -> None:

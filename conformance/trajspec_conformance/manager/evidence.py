@@ -5,8 +5,11 @@ from collections.abc import Iterator, Sequence
 from trajspec import Rule
 from trajspec_conformance.check.blame import Diagnosis, Experiment
 from trajspec_conformance.check.finding import ISOLATED, Finding
+from trajspec_conformance.manager.oracle import Oracle
 from trajspec_conformance.manager.variations import SPELLING, VARIATIONS, WORDING, Variation
-from trajspec_conformance.trace.operations import GetTrajectory, Operation, RecordTurn, Status, Tree
+from trajspec_conformance.trace.builders import export
+from trajspec_conformance.trace.editing import changed
+from trajspec_conformance.trace.operations import Operation, RecordTurn, Reset, Status, Tree
 
 MANY = 30
 """Calls. A trace that needs more applies most rules, so its suspects say nothing."""
@@ -16,17 +19,20 @@ OF_THE_TREE = frozenset(str(rule) for rule in Rule if rule.startswith(("match.",
 
 
 def diagnose(finding: Finding, witness: Sequence[Operation], experiment: Experiment) -> Diagnosis:
-    needed = [one for one in VARIATIONS if _is_needed(one, witness, experiment)]
+    tried = [(one, varied) for one in VARIATIONS if (varied := one.vary(witness)) != list(witness) or one is SPELLING]
+    needed = [one for one, varied in tried if not experiment.still_fails(varied)]
     needed = [one for one in needed if one is not WORDING or SPELLING not in needed]
     calls = [one for one in witness if isinstance(one, RecordTurn)]
     needs = (*(_in_words(one, finding) for one in needed), *_sizes(calls))
     if not finding.suspects:
         return Diagnosis(needs)
-    cleared = _cleared_by_the_tree(finding, witness, experiment)
-    rules = [one.rule for one in needed if one.rule]
-    if WORDING in needed and Rule.MATCH_DIFFERENT in finding.suspects - cleared:
-        rules.append(Rule.MATCH_DIFFERENT)
-    if len(calls) > MANY and len({call.key for call in calls}) > MANY:
+    cleared = _cleared_by_the_tree(finding, witness, experiment) if len(calls) <= MANY else frozenset()
+    cleared |= {one.rule for one, _ in tried if one.rule and one not in (*needed, SPELLING)}
+    rules = [ISOLATED] if _has_side_effects(witness, experiment) else []
+    rules += [one.rule for one in needed if one.rule]
+    if WORDING in needed:
+        rules += _reads_the_messages(finding.suspects - cleared, cleared, witness, experiment)
+    if len({call.key for call in calls}) > MANY:
         rules.append(ISOLATED)
     if Rule.EXPORT_ANY_DEPTH in finding.suspects and (finding.gave_no_answer or len(calls) != 2):
         rules.append(Rule.EXPORT_ANY_DEPTH)
@@ -35,9 +41,24 @@ def diagnose(finding: Finding, witness: Sequence[Operation], experiment: Experim
     return Diagnosis(needs, str(rules[0]) if rules else None, cleared)
 
 
-def _is_needed(variation: Variation, witness: Sequence[Operation], experiment: Experiment) -> bool:
-    varied = variation.vary(witness)
-    return (variation is SPELLING or varied != list(witness)) and not experiment.still_fails(varied)
+def _reads_the_messages(
+    suspects: frozenset[str], cleared: frozenset[str], witness: Sequence[Operation], experiment: Experiment
+) -> list[str]:
+    """The rule of the part that looks into them: the export, the merge, or else the matching."""
+    if cleared >= OF_THE_TREE:
+        return [Rule.EXPORT_LAYOUT]
+    if Rule.REWRITE_SHORT in suspects:
+        unmerged = [changed(one, fork_threshold_tokens=0) if isinstance(one, Reset) else one for one in witness]
+        if not experiment.still_fails(unmerged):
+            return [Rule.REWRITE_SHORT]
+    return [Rule.MATCH_DIFFERENT] * (Rule.MATCH_DIFFERENT in suspects)
+
+
+def _has_side_effects(witness: Sequence[Operation], experiment: Experiment) -> bool:
+    """A modified argument spoils the tree at once, but is reported only when its session ends."""
+    instance, sid = witness[-1].key
+    ending = [] if witness[-1].exports else [changed(export(sid), manager=instance)]
+    return any(step.answer.side_effects for step in experiment.play([*witness, *ending]))
 
 
 def _in_words(variation: Variation, finding: Finding) -> str:
@@ -61,13 +82,16 @@ def _sizes(calls: Sequence[RecordTurn]) -> Iterator[str]:
 
 
 def _cleared_by_the_tree(finding: Finding, witness: Sequence[Operation], experiment: Experiment) -> frozenset[str]:
-    """If the tree is already wrong, the export is not at fault. If it is right, what built it is not."""
-    *earlier, last = witness
-    if not isinstance(last, GetTrajectory):
-        return frozenset()
-    *_, view = experiment.play([*earlier, Tree(manager=last.manager, sid=last.sid)])
-    if not isinstance(view.operation, Tree) or view.answer.error is not None:
-        return frozenset()
-    if wrong := [one for one in view.findings if one.suspects]:
-        return finding.suspects - wrong[0].suspects
-    return OF_THE_TREE
+    """The first call after which the tree is wrong is at fault. If there is none, no rule that builds the tree is."""
+    viewed: list[Operation] = []
+    for one in witness:
+        viewed += [one, Tree(manager=one.manager, sid=one.sid)] if isinstance(one, RecordTurn) else [one]
+    oracle, applied, has_view = Oracle(), frozenset[str](), False
+    for step in experiment.play(viewed):
+        if not isinstance(step.operation, Tree):
+            applied = oracle.follow(step.operation).rules
+        elif step.answer.error is None and any(one.suspects for one in step.findings):
+            return finding.suspects - applied - {ISOLATED}
+        else:
+            has_view = step.answer.error is None
+    return OF_THE_TREE if has_view and witness[-1].exports else frozenset()

@@ -32,11 +32,14 @@ class ManagerHost(Host):
         if address.op == "reset":
             self._recursion_limits[instance] = line.get("recursion_limit", DEFAULT_RECURSION_LIMIT)
 
+        def ask() -> Line:
+            if address.op == "reset" or instance not in self._managers:
+                self._managers[instance] = self._adapter.new_manager(**self.constructor_options(line))
+            return _ask(self._managers[instance], line, arguments)
+
         def call() -> Line:
             with _stack_of(self._recursion_limits.get(instance, DEFAULT_RECURSION_LIMIT)):
-                if address.op == "reset" or instance not in self._managers:
-                    self._managers[instance] = self._adapter.new_manager(**self.constructor_options(line))
-                answer = _ask(self._managers[instance], line, arguments)
+                answer = self.inspector.observe(ask)
             return answer | self._side_effects.after(address, answer)
 
         return call

@@ -1,7 +1,7 @@
 """Holding a whole transcript to the laws, and recognising the known deviations in it. It never asks the reference."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from attrs import frozen
 
@@ -87,7 +87,7 @@ class LawJudge:
         return findings
 
     def _rerun(self, request: GetTrajectory, calls: Sequence[RecordTurn], rows: Sequence[Row]) -> list[Finding]:
-        if not 0 < sum(len(call.turn.prompt_ids) + 1 for call in calls) < MAX_RERUN_TOKENS:
+        if not is_compared_with_reruns(calls):
             return []
         threshold = self._resets.get(request.manager, Reset()).fork_threshold_tokens
         said = tuple((call.turn, call.prompt_messages, call.response_message, call.metadata) for call in calls)
@@ -107,6 +107,10 @@ class LawJudge:
         leaked = sorted(key for row in rows for key in self._given.leaked(row.metadata or {}, request.sid, own))
         self._given.add(request.extra_metadata)
         return [Finding(ISOLATED, "law", f"metadata[{key!r}] came from another export's input") for key in leaked[:1]]
+
+
+def is_compared_with_reruns(session: Iterable[Operation]) -> bool:
+    return 0 < sum(len(one.turn.prompt_ids) + 1 for one in session if isinstance(one, RecordTurn)) < MAX_RERUN_TOKENS
 
 
 def accepted(call: RecordTurn, answer: Answer | None) -> bool:

@@ -50,6 +50,7 @@ THRESHOLDS: list[int | None] = [
     0,
     None,
 ]
+BLOCK_SIZES = (8, 16, 32, 64, 100, 128, 256, 512, 1000, 1024)
 LONGEST_SEED = 12
 """Turns. A longer seed is varied in its first so many."""
 
@@ -101,9 +102,7 @@ class ManagerMachine(TrialMachine):
     def start(self, roll: int) -> None:
         dice = self.referee.dice(roll)
         if dice.chance(1):
-            literal = [one for one in self._hints.limits if 2**7 < one <= large.LARGEST_BLOCK][-3:]
-            blocks = [(large.differences_around, size) for size in (8, 16, 32, 64, 128, *literal)]
-            shape, size = dice.card("shape", [*blocks, *large.usual_shapes(has_source=self._hints.has_source)])
+            shape, size = dice.card("shape", _openings(self._hints))
             self.play(*shape(dice, size))
         self._reset(0, roll)
 
@@ -350,3 +349,11 @@ class ManagerMachine(TrialMachine):
         instance, sid = self._key
         place = ({"manager": instance} if instance else {}) | ({"sid": sid} if sid != SID else {})
         self.play(*(changed(operation, **place) for operation in operations))
+
+
+def _openings(hints: Hints) -> list[tuple[large.Shape, int]]:
+    """One for each run of a round, so that each comes once. The small ones come first."""
+    shapes = list(large.usual_shapes(has_source=hints.has_source))
+    literal = [one for one in hints.limits if BLOCK_SIZES[-1] < one <= large.LARGEST_BLOCK][-3:]
+    sizes = [*BLOCK_SIZES, *literal][len(shapes) - RUNS :]
+    return [*((large.differences_around, size) for size in sizes), *shapes]

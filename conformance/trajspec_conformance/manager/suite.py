@@ -20,7 +20,7 @@ from trajspec_conformance.manager.filter import ManagerFilter
 from trajspec_conformance.manager.inputs.hints import Hints
 from trajspec_conformance.manager.inputs.seeds import is_small, read_corpus, sessions_of, shipped_seeds
 from trajspec_conformance.manager.judge import RuleJudge
-from trajspec_conformance.manager.laws import LAWS, LawJudge
+from trajspec_conformance.manager.laws import LAWS, LawJudge, is_compared_with_reruns
 from trajspec_conformance.manager.logprobs import LogprobJudge
 from trajspec_conformance.manager.oracle import SEEN_IN_TREE_ONLY
 from trajspec_conformance.manager.simplifiers import SIMPLIFIERS
@@ -54,6 +54,7 @@ NEEDED_BY: dict[str, Sequence[str]] = {
 class ManagerSuite:
     deviations = frozenset({EMPTY_SAMPLE, STACK_OVERFLOW})
     ranking = RANKING
+    is_cheap_to_measure = True
     simplifiers: Sequence[Simplifier] = SIMPLIFIERS
 
     def __init__(self, implementation: Implementation, level: Level, corpus: Sequence[Path] = ()) -> None:
@@ -94,7 +95,7 @@ class ManagerSuite:
 
     def closing(self, played: Sequence[Operation]) -> Iterator[Operation]:
         """Without the reference, `isolated` is shown by playing each session again with nothing around it."""
-        alone = [] if self.level == "exact" else list(_sessions_in_company(played))
+        alone = [] if self.level == "exact" else [*filter(is_compared_with_reruns, _sessions_in_company(played))]
         for session in alone[:: len(alone) // MOST_PLAYED_ALONE + 1]:
             yield from (expecting(operation, None) for operation in session)
 

@@ -1,22 +1,36 @@
 """Which branches of the code under test have run."""
 
 import ast
-from collections.abc import Collection, Iterator, Sequence
+import sys
+from collections.abc import Callable, Collection, Iterator, Sequence
 from pathlib import Path
+from typing import TypeVar
 
 from coverage import Coverage
 
 from trajspec_conformance.trace import Line
 
+Result = TypeVar("Result")
+
 
 class Branches:
-    """Measures from now on. The files have been imported, so only what is inside a function counts."""
+    """The files have been imported, so only what is inside a function counts."""
 
     def __init__(self, files: Collection[str]) -> None:
         self._coverage = Coverage(data_file=None, branch=True, config_file=False, include=list(files))
         self._coverage.set_option("run:disable_warnings", ["no-data-collected", "already-imported"])
         self._coverage.set_option("report:exclude_lines", [])
         self._coverage.start()
+        self._tracer = sys.gettrace()
+        sys.settrace(None)
+
+    def measure(self, call: Callable[[], Result]) -> Result:
+        """The tracer is on for this call alone, since it would slow the rest of the worker down as well."""
+        sys.settrace(self._tracer)
+        try:
+            return call()
+        finally:
+            sys.settrace(None)
 
     def reached(self) -> int:
         data = self._coverage.get_data()

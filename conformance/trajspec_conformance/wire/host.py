@@ -39,7 +39,7 @@ class Host(ABC):
             return dumps(self.inspector.answer(line["op"]))
         call = self.prepare(line, text)
         try:
-            answer = dumps(self._watched(call) if self.inspector.watching else call())
+            answer = dumps(call())
             self._has_been_reset = True
             return answer
         except CannotJudge as error:
@@ -55,7 +55,10 @@ class Host(ABC):
 
     @abstractmethod
     def prepare(self, line: Line, text: bytes) -> Callable[[], Line]:
-        """The call that carries out a request. `text` is the same request, unparsed."""
+        """The call that carries out a request. `text` is the same request, unparsed.
+
+        It runs the implementation through `inspector.observe`.
+        """
 
     def beside_error(self, line: Line) -> Line:
         """What else the answer says when that call has raised."""
@@ -68,14 +71,6 @@ class Host(ABC):
         """What a reset passes on to a new instance."""
         given = "fork_threshold_tokens" in line and "threshold" in self.capabilities.supports
         return deepcopy(self._options) | ({"fork_threshold_tokens": line["fork_threshold_tokens"]} if given else {})
-
-    def _watched(self, call: Callable[[], Line]) -> Line:
-        profiler = sys.getprofile()
-        sys.setprofile(self.inspector.notice_call)
-        try:
-            return call()
-        finally:
-            sys.setprofile(profiler)
 
 
 def serve(name: str, load: Callable[[], Host]) -> int:

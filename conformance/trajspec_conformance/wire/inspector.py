@@ -7,15 +7,18 @@ under test* is those of the user's modules in which a function ran between the q
 
 import sys
 import sysconfig
-from collections.abc import Collection
+from collections.abc import Callable, Collection
+from functools import partial
 from pathlib import Path
 from types import FrameType, ModuleType
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from trajspec_conformance.trace import Line
 
 if TYPE_CHECKING:
     from trajspec_conformance.wire.branches import Branches
+
+Result = TypeVar("Result")
 
 QUESTIONS = ("measure", "watch", "literals", "branches", "never_ran")
 OUR_PACKAGES = ("trajspec", "trajspec_conformance")
@@ -24,13 +27,13 @@ OUR_PACKAGES = ("trajspec", "trajspec_conformance")
 class Inspector:
     def __init__(self, packages: Collection[str]) -> None:
         self._packages = set(packages) - sys.stdlib_module_names
-        self.watching = False
+        self._is_watching = False
         self._ran: set[str] = set()
         self._is_to_measure = False
         self._branches: Branches | None = None
 
     def answer(self, question: str) -> Line:
-        self.watching = question == "watch"
+        self._is_watching = question == "watch"
         self._is_to_measure |= question == "measure"
         if question == "literals":
             return self._literals()
@@ -40,10 +43,17 @@ class Inspector:
             return {"never_ran": list(self._branches.never_ran(self._users_modules()))}
         return {}
 
-    def notice_call(self, frame: FrameType, event: str, _: object) -> None:
-        """A profile function."""
-        if event == "call" and frame.f_code.co_name != "<module>":
-            self._ran.add(frame.f_code.co_filename)
+    def observe(self, call: Callable[[], Result]) -> Result:
+        """Run some code of the implementation."""
+        observed = partial(self._branches.measure, call) if self._branches else call
+        if not self._is_watching:
+            return observed()
+        profiler = sys.getprofile()
+        sys.setprofile(self._notice_call)
+        try:
+            return observed()
+        finally:
+            sys.setprofile(profiler)
 
     def use_idle_time(self) -> None:
         """Only a process of its own gets any. Elsewhere a debugger, or the user's own coverage, needs the tracer."""
@@ -52,6 +62,10 @@ class Inspector:
 
             self._branches = Branches(files)
         self._is_to_measure = False
+
+    def _notice_call(self, frame: FrameType, event: str, _: object) -> None:
+        if event == "call" and frame.f_code.co_name != "<module>":
+            self._ran.add(frame.f_code.co_filename)
 
     def _literals(self) -> Line:
         import ast

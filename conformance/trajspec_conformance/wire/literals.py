@@ -8,6 +8,7 @@ import operator
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from functools import cache
 from random import Random
 from typing import Any
 
@@ -107,7 +108,12 @@ def _examples(pattern: object) -> Iterator[str]:
             yield from [maker.xeger(pattern) for _ in range(EXAMPLES_OF_A_PATTERN)]
 
 
-def _code(node: ast.AST) -> Iterator[ast.AST]:
+@cache
+def _code(tree: ast.Module) -> list[ast.AST]:
+    return list(_deciding(tree))
+
+
+def _deciding(node: ast.AST) -> Iterator[ast.AST]:
     """Every node that decides something, depth first. A number that is worked out counts as one node."""
     if _is_for_people(node):
         return
@@ -115,7 +121,7 @@ def _code(node: ast.AST) -> Iterator[ast.AST]:
     for name, children in ast.iter_fields(node) if _number(node) is None else ():
         if name not in ("annotation", "returns", "msg"):
             for child in children if isinstance(children, list) else [children]:
-                yield from _code(child) if isinstance(child, ast.AST) else ()
+                yield from _deciding(child) if isinstance(child, ast.AST) else ()
 
 
 def _is_for_people(node: ast.AST) -> bool:

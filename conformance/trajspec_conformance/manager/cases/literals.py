@@ -13,15 +13,15 @@ from trajspec_conformance.check.dice import Dice
 from trajspec_conformance.manager.inputs import large
 from trajspec_conformance.manager.inputs.hints import Hints
 from trajspec_conformance.manager.inputs.large import LARGEST_BLOCK
-from trajspec_conformance.manager.inputs.pairs import QUESTION, REPLY, Trace, as_pair, as_siblings, as_two_turns, tokens
+from trajspec_conformance.manager.inputs.pairs import QUESTION, REPLY, Trace, as_pair, as_two_turns, as_variants, tokens
 from trajspec_conformance.manager.inputs.pools import ANY_VALUES
 from trajspec_conformance.manager.inputs.tour import Style, tour
 from trajspec_conformance.trace.answers import FLAGS
-from trajspec_conformance.trace.builders import Message, export, message, record, reset
+from trajspec_conformance.trace.builders import Message, drop, export, message, record, reset
 
 MOST_WORDS, MOST_INTEGERS = 80, 16
 """Of a longer list, a sample that is spread over it is swept. The machine draws from all."""
-USUAL_BLOCK_SIZES = (256, 512, 1000, 1024, 2048, 4096, 8192)
+USUAL_BLOCK_SIZES = (2048, 4096, 8192)
 """Tried where the source is unknown."""
 LARGEST_LENGTH = 300_000
 LARGEST_COUNTS: dict[large.Shape, int] = {
@@ -52,19 +52,26 @@ def words_as_differences(hints: Hints) -> Iterator[Trace]:
     """Messages that differ only in a word, in what follows it, or in what stands under it as a key."""
     words = _spread(hints.words, MOST_WORDS)
     for word, following in zip(words, [*words[1:], ""], strict=False):
-        texts = _texts_around(word, following)
         for role in ("user", "tool", "system", "assistant"):
-            yield as_siblings([*(message(role, text) for text in texts), *_structures_with(word, role, hints)])
-        plain, *others = [message("assistant", text) for text in texts]
-        yield from (as_pair(plain, other) for other in others[:4])
-        yield from (as_pair(*pair) for pair in zip(others[4::2], others[5::2], strict=False))
-        if hints.takes("odd_messages"):
-            structures = _structures_with(word, "assistant", hints)
-            yield from (as_pair(one, structures[at // 3 * 3]) for at, one in enumerate(structures) if at % 3 == 1)
-    for word in words:
-        sids = ["s", word, f"s{word}1", f"s{word}2", f"{word}s", f"1{word}s", f"s{word}"]
-        calls = [record([QUESTION], REPLY, [1], [at], sid=sid) for at, sid in enumerate(sids)]
-        yield [reset(), *calls, *(export(sid) for sid in sids)]
+            groups = [[message(role, text) for text in texts] for texts in _texts_around(word, following)]
+            groups += _structures_with(word, role) if hints.takes("odd_messages") else ()
+            if role == "assistant":
+                yield from (as_pair(other, first) for first, *others in groups for other in others)
+                yield from (as_pair(first, second) for first, second, *_ in groups)
+            else:
+                incoming = [other for _, *others in groups for other in others]
+                yield as_variants([first for first, *_ in groups], incoming)
+                yield as_variants(groups[0][1:4], groups[0][:1])
+
+
+def words_in_session_ids(hints: Hints) -> Iterator[Trace]:
+    """One session ends while others, whose ids are made from its own, live on."""
+    derived = [(f"s{word}1", f"s{word}2", f"{word}s", f"s{word}") for word in _spread(hints.words, MOST_WORDS)]
+    sids = list(dict.fromkeys([*(f"s{sign}1" for sign in ":/-_.#"), *(sid for some in derived for sid in some)]))
+    calls = [record([QUESTION], REPLY, [1], [at], sid=sid) for at, sid in enumerate(["s", *sids])]
+    yield [reset(), *calls, export(), *map(export, sids)]
+    yield [reset(), *calls, drop(), *map(export, sids)]
+    yield [reset(), *calls, *map(drop, sids), export()]
 
 
 def token_ids(hints: Hints) -> Iterator[Trace]:
@@ -126,15 +133,17 @@ def _with_items(hints: Hints, items_of: Callable[[int], Message]) -> Style:
     return Style(said=said, metadata=metadata, request={"extra_metadata": metadata(1), "reward": 0.75})
 
 
-def _texts_around(word: str, following: str) -> list[str]:
-    """The plain text, four with the word added, and then pairs that differ in what the word opens."""
+def _texts_around(word: str, following: str) -> list[list[str]]:
+    """Groups of texts that differ from their first: by the word, or in what the word opens."""
+    added = [f"{word}one two", f"one two{word}", word, f"one {word}two", f"{word}\none two"]
+    added += [f"zero{word}one two", f"one two{word}three", f"{word}zero{following}one two"]
     closings = dict.fromkeys([following, word.replace("<", "</", 1), "\n"])
-    opened = [f"{start}{word}{inner}{end} two" for end in closings for start in ("one ", "") for inner in (" a", " b")]
-    return ["one two", f"{word}one two", f"one two{word}", f"one {word}two", f"{word}\none two", *opened]
+    opened = [[f"{start}{word} {inner}{end} two" for inner in "ab"] for end in closings for start in ("one ", "")]
+    return [["one two", *added], *opened]
 
 
-def _structures_with(word: str, role: str, hints: Hints) -> list[Message]:
-    """In threes: without the word, and with it as a key or a type in two ways."""
+def _structures_with(word: str, role: str) -> list[list[Message]]:
+    """Groups that differ from their first in the word as a key or as a type, or in the value that goes with it."""
 
     def with_call(inner: Message, middle: Message, outer: Message) -> Message:
         return {"tool_calls": [{"function": {"name": "run", "arguments": {"a": 1} | inner} | middle} | outer]}
@@ -148,9 +157,8 @@ def _structures_with(word: str, role: str, hints: Hints) -> list[Message]:
     if role == "assistant":
         places += [lambda item: with_call(item, {}, {}), lambda item: with_call({}, item, {})]
         places.append(lambda item: with_call({}, {}, item))
-    items: list[Message] = [{}, {word: "1"}, {word: "2"}]
-    every = [message(role, "a") | place(item) for place in places for item in items]
-    return every if hints.takes("odd_messages") else []
+    items: list[Message] = [{word: "1"}, {}, {word: "2"}]
+    return [[message(role, "a") | place(item) for item in items] for place in places]
 
 
 def _at_an_edit(special: list[int]) -> Iterator[Trace]:

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator, Sequence
 
 from trajspec_conformance.manager.inputs.messages import MESSAGES, WRAPPERS, edits_of, respelled
-from trajspec_conformance.manager.inputs.pairs import QUESTION, REPLY, Trace, as_pair, as_siblings
+from trajspec_conformance.manager.inputs.pairs import QUESTION, REPLY, Trace, as_pair, as_siblings, as_variants
 from trajspec_conformance.trace.builders import Message, export, message, record, reset
 
 STRUCTURES: list[object] = [
@@ -29,10 +29,10 @@ def different_messages() -> Iterator[Trace]:
         if original["role"] == "assistant":
             yield from _replies(original, others)
         else:
-            yield as_siblings([original, *others])
-            yield as_siblings([*(one for one in others if _has_other_parts(original, one)), original])
+            yield as_variants([original], others)
+            yield as_variants([one for one in others if _has_other_parts(original, one)], [original])
     structures = [message("tool", content) for content in STRUCTURES]
-    yield from (as_siblings(structures), as_siblings(structures[::-1]))
+    yield as_siblings(structures)
 
 
 def merged_messages() -> Iterator[Trace]:
@@ -41,7 +41,7 @@ def merged_messages() -> Iterator[Trace]:
         for number, (_, other) in enumerate(edits_of(original)):
             if other.get("role") == "assistant" and (number % 4 == 0 or original.keys() - other.keys()):
                 later = record([QUESTION, other, QUESTION, REPLY, QUESTION], REPLY, [1, 10, 2, 20, 3], [30])
-                yield [*as_pair(original, other, threshold=2)[:-1], later, export()]
+                yield [*as_pair(original, other)[:-1], later, export()]
 
 
 def different_histories() -> Iterator[Trace]:

@@ -30,6 +30,7 @@ def sweeps(capabilities: Capabilities, hints: Callable[[], Hints]) -> Iterator[S
     yield Sweep("sweep/merged-messages", ABOUT_EQUALITY, traces=near_misses.merged_messages)
     yield Sweep("sweep/different-histories", ABOUT_EQUALITY, traces=near_misses.different_histories)
     yield Sweep("literals/token-ids", traces=lambda: literals.token_ids(hints()))
+    yield Sweep("literals/session-ids", traces=lambda: literals.words_in_session_ids(hints()))
     yield Sweep("literals/magnitudes", traces=lambda: literals.magnitudes(hints()))
     yield Sweep("literals/words-as-differences", ABOUT_EQUALITY, traces=lambda: literals.words_as_differences(hints()))
     yield Sweep("literals/words-as-values", ABOUT_EQUALITY, traces=lambda: literals.words_as_values(hints()))

@@ -145,8 +145,9 @@ def _joined(traces: Sequence[Trace]) -> Trace:
 
 def usual_shapes(*, has_source: bool) -> Iterator[tuple[Shape, int]]:
     """With the size of each, where no literal asks for more. Without the source, none can ask."""
-    yield from [(many_turns, 1100), (many_sessions, 1100), (long_chain, 300), (long_history, 900), (long_text, 70_000)]
-    yield from [(long_prompt, 70_000), (long_output, 34_000), (long_output, 9000), (long_output, 5000)]
-    yield from [(long_tail, 34_000), (long_tail, 9000), (long_replies, 4500)]
-    if not has_source:
-        yield from [(long_prompt, 133_000), (long_chain, 1100)]
+    yield from [(many_turns, 1100), (many_sessions, 1100), (long_history, 900), (long_text, 70_000)]
+    yield from [(long_output, 34_000), (long_output, 9000), (long_output, 5000), (long_replies, 4500)]
+    yield from [(long_tail, 34_000), (long_tail, 9000)]
+    yield from (
+        [(long_prompt, 70_000), (long_chain, 300)] if has_source else [(long_prompt, 133_000), (long_chain, 1100)]
+    )

@@ -8,9 +8,10 @@ from unicodedata import normalize
 from trajspec_conformance.trace.builders import Message, message
 
 ARGUMENTS = {"path": "a.py", "line": 1, "offset": -1, "flags": ["ab", "c"], "force": False, "limit": 0.25}
-CALLS = [
-    {"id": "call_1", "type": "function", "function": {"name": "edit", "arguments": ARGUMENTS}},
-    {"function": {"name": "run", "arguments": '{"a": 1, "b": 2}'}},
+CALL = {"id": "call_1", "type": "function", "function": {"name": "edit", "arguments": ARGUMENTS}}
+CALLS_AS_TEXT = [
+    {"id": "call_1", "type": "function", "function": {"name": "run", "arguments": '{"a": 1, "b": 2}'}},
+    {"id": "call_2", "type": "function", "function": {"name": "run", "arguments": "{}"}},
 ]
 PARTS = [{"type": "text", "text": "See"}, {"type": "image_url", "image_url": {"url": "data:,a"}}]
 BLOCKS = [
@@ -20,8 +21,11 @@ BLOCKS = [
 ]
 WRAPPERS = ("system-reminder", "think", "tool_call", "tool_response")
 TEXT = "Café  ﬁn:\n<think>日本 😀</think> Done."
+REASONED = "<think>\nHm\n</think>\n\nDone."
 MESSAGES = {
-    "tool-calls": message("assistant", None, tool_calls=CALLS, reasoning_content="Hm"),
+    "tool-calls": message("assistant", None, tool_calls=[CALL], reasoning_content="Hm"),
+    "tool-calls-as-text": message("assistant", "Let me see.", tool_calls=CALLS_AS_TEXT),
+    "reasoned": message("assistant", REASONED),
     "reply": message("assistant", TEXT),
     "empty-reply": message("assistant", ""),
     "parts": message("user", PARTS, name="ann"),
@@ -90,6 +94,8 @@ def _near(value: object) -> Iterator[Edit]:
 
 def _near_text(text: str) -> list[object]:
     edits: list[object] = [text + " ", text.swapcase()]
+    if text == REASONED:
+        return [*edits, "Done.", "\n\nDone.", "<think>\n\n</think>\n\nDone.", "Hm\n</think>\n\nDone."]
     if text in (TEXT, "", "42", "Today is 1 May"):
         edits += [" " + text, text + "\n", text + "\0", text + "<|im_end|>", text[:-1], None, []]
         edits += [[{"type": "text", "text": text}], normalize("NFD", text), normalize("NFKC", text)]

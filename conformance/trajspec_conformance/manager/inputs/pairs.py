@@ -3,22 +3,29 @@
 import json
 from collections.abc import Sequence
 
-from trajspec import Tokens
+from trajspec import JsonObject, Tokens
 from trajspec_conformance.trace.builders import Message, export, message, record, reset
 from trajspec_conformance.trace.operations import Operation
 
 Trace = Sequence[Operation]
 
-QUESTION, REPLY = message("user", "q"), message("assistant", "a")
+QUESTION, REPLY = JsonObject(message("user", "q")), JsonObject(message("assistant", "a"))
 
 
-def as_pair(first: Message, second: Message, threshold: int = 0) -> Trace:
-    """The tokens run on cleanly, so the match alone decides what is exported."""
+def as_pair(first: Message, second: Message) -> Trace:
+    """The tokens run on cleanly, so the match alone decides what is exported. A reply that differs is merged."""
     if first.get("role") == "assistant":
         earlier, later = record([QUESTION], first, [1], [10]), [QUESTION, second, QUESTION]
     else:
         earlier, later = record([first], REPLY, [1], [10]), [second, REPLY, QUESTION]
-    return [reset(fork_threshold_tokens=threshold), earlier, record(later, REPLY, [1, 10, 2], [20]), export()]
+    return [reset(), earlier, record(later, REPLY, [1, 10, 2], [20]), export()]
+
+
+def as_variants(stored: Sequence[Message], incoming: Sequence[Message]) -> Trace:
+    """Each incoming message would continue the branch of any stored one, if it were taken for that."""
+    opened = [record([one], REPLY, [1], [10]) for one in stored]
+    continued = [record([one, REPLY, QUESTION], REPLY, [1, 10, 2], [20]) for one in incoming]
+    return [reset(), *opened, *continued, export()]
 
 
 def as_siblings(messages: Sequence[Message]) -> Trace:
