@@ -1,12 +1,13 @@
 """Implementations that go wrong in ways that only a process boundary contains."""
 
 import os
+import random
 import subprocess
 import sys
 import time
 from pathlib import Path
 
-from tests.faults.wrappers import Variant, around, exports
+from tests.faults.wrappers import Variant, around, exports, samples
 
 
 def on_a_cut(action):
@@ -71,12 +72,8 @@ def hang_at_the_thirtieth_cut():
         time.sleep(60)
 
 
-def wrong_once(rows, _):
-    """As a race can be."""
-    if not rows or Path("raced").exists():
-        return rows
-    Path("raced").touch()
-    return rows + rows
+def wrong_until_it_has_stalled(row, _):
+    return {} if Path("stalled").exists() else {"status": "odd"}
 
 
 def raises_on_an_empty_output(original, sid, **call):
@@ -92,8 +89,9 @@ def skip():
 
 pauses_once = on_a_cut(slow_once(0.5))
 stalls_once = on_a_cut(slow_once(60))
-races_then_stalls = Variant(exports(wrong_once), *stalls_once.wrappers)
+fails_then_stalls = Variant(samples(wrong_until_it_has_stalled), *stalls_once.wrappers)
 takes_two_seconds = on_a_cut(lambda: time.sleep(2))
 needs_an_output = Variant(around("record_turn", raises_on_an_empty_output))
+flaky = Variant(exports(lambda rows, _: rows[1:] if random.SystemRandom().random() < 0.3 else rows))
 skips = on_a_cut(skip)
 hangs_when_worn = on_a_cut(hang_at_the_thirtieth_cut)

@@ -44,11 +44,21 @@ def test_the_ci_job_passes_and_writes_the_report_that_it_uploads(run_trajspec, t
     assert 'failures="0"' in (tmp_path / "report.xml").read_text()
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize(("waivers", "status"), [(', waivers="waivers.toml"', 0), ("", 1)])
+def test_the_machine_with_a_users_rule(tmp_path, waivers, status):
+    module = tmp_path / "test_my_agents.py"
+    module.write_text(module.read_text().replace(', waivers="waivers.toml"', waivers))
+    command = [sys.executable, "-m", "pytest", "-q", "--hypothesis-seed=0", module]
+    result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert result.returncode == status and ("export.whole-reward" in result.stdout) == bool(status), result.stdout
+
+
 @pytest.mark.parametrize(("waivers", "status"), [(', waivers="waivers.toml"', 0), (", in_process=True", 1)])
 def test_a_users_repository_gets_a_test_for_each_case(tmp_path, waivers, status):
     module = tmp_path / "test_my_fork.py"
     module.write_text(module.read_text().replace(', waivers="waivers.toml"', waivers))
-    command = [sys.executable, "-m", "pytest", "-q", "-k", "reward or token-id"]
+    command = [sys.executable, "-m", "pytest", "-q", "-k", "reward or threshold", module]
     result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert result.returncode == status, result.stdout
     assert re.search(r"\d+ failed, \d+ passed" if status else r"\d+ passed.*\d+ xfailed", result.stdout)

@@ -121,8 +121,8 @@ def test_a_hang_that_needs_a_long_run_is_still_a_finding(run_trajspec, tmp_path)
 
 @pytest.mark.slow
 def test_a_hang_that_never_comes_back_costs_no_earlier_finding(run_trajspec):
-    result = run_trajspec("check", "tests.check.misbehaving:races_then_stalls", "--time-limit", "3")
-    assert result.returncode == 1 and "does not show it by itself" in result.stdout
+    result = run_trajspec("check", "tests.check.misbehaving:fails_then_stalls", "--time-limit", "3")
+    assert result.returncode == 1 and "FAIL export.status-completed" in result.stdout
     assert "(hang)" not in result.stdout and "a hang that did not recur" in result.stdout
 
 

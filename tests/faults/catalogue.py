@@ -363,7 +363,7 @@ FAULTS = {
     "latest_threshold_for_all": fault("isolated", _latest_threshold_for_all()),
     "evicts_old_sessions": fault("isolated", evicts_beyond(1024)),
     "stops_after_1024_turns": fault(Rule.SESSION_STATUS, stops_after(1024)),
-    "exports_at_most_256_samples": fault(Rule.EXPORT_SHARED, exports(lambda rows, _: rows[:256])),
+    "exports_at_most_256_samples": fault(Rule.EXPORT_LAYOUT, exports(lambda rows, _: rows[:256])),
 }
 
 FOUND_LATE = {

@@ -95,7 +95,7 @@ def test_a_fixture_that_changes_the_folder_changes_nothing(run_pytest, tmp_path)
 
 
 def test_a_case_that_is_selected_alone_shows_its_cause_in_full(run_pytest, tmp_path):
-    assert run_pytest("'tests.faults.catalogue:divides_reward'", "-k", "reward/1000").returncode == 1
+    assert run_pytest("'tests.faults.catalogue:divides_reward'", "-k", "every-cut").returncode == 1
     assert shown_by_pytest(tmp_path) == ([("export.whole-reward", "mismatch")], [])
 
 

@@ -79,7 +79,8 @@ class Causes:
                 return at
         if finding.kind == "law":
             return self._first_to_break.get(finding.rule)
-        return self._takes_every.get(_sort_of(finding)) if finding.suspects else None
+        sorts = (finding.kind, _symptom(finding)) if finding.suspects else (_symptom(finding),)
+        return next((at for sort, at in self._takes_every.items() if any(one.endswith(sort) for one in sorts)), None)
 
     def _add(self, seen: Sighting) -> int:
         cause = self._investigated(seen)

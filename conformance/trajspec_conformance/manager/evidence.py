@@ -28,7 +28,8 @@ def diagnose(finding: Finding, witness: Sequence[Operation], experiment: Experim
         return Diagnosis(needs)
     cleared = _cleared_by_the_tree(finding, witness, experiment) if len(calls) <= MANY else frozenset()
     cleared |= {one.rule for one, _ in tried if one.rule and one not in (*needed, SPELLING)}
-    rules = [ISOLATED] if _has_side_effects(witness, experiment) else []
+    needs_another_manager = len({one.manager for one in witness}) > 1
+    rules = [ISOLATED] if needs_another_manager or _has_side_effects(witness, experiment) else []
     rules += [one.rule for one in needed if one.rule]
     if WORDING in needed:
         rules += _reads_the_messages(finding.suspects - cleared, cleared, witness, experiment)

@@ -62,6 +62,24 @@ class CompactEncoder:
         return self.request_line(operation) | _expect(operation)
 
 
+class WholeEncoder:
+    """Gives the text of each request without `extends`. A history repeats the one before, whose text is kept."""
+
+    def __init__(self) -> None:
+        self._texts = LiveSessions[dict[int, tuple[JsonObject, str]]](dict)  # By `id`, with the message kept alive.
+
+    def request_text(self, operation: Operation) -> str:
+        self._texts.end(operation)
+        line = request_line(operation)
+        if not isinstance(operation, RecordTurn):
+            return dumps(line)
+        known, history = self._texts[operation.key], line.pop("prompt_messages")
+        now = [known.get(id(one)) or (one, dumps(one)) for one in history]
+        known.clear()
+        known.update(zip(map(id, history), now, strict=True))
+        return f'{dumps(line)[:-1]},"prompt_messages":[{",".join([text for _, text in now])}]}}'
+
+
 def _stated(record: Any, spelled_out: Collection[str], prefix: str = "") -> Line:
     line = {}
     for name, default in _fields(record.__class__):

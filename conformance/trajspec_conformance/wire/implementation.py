@@ -9,7 +9,7 @@ from trajspec_conformance.errors import CannotJudge
 from trajspec_conformance.trace import Line
 from trajspec_conformance.trace.answers import Answer, MalformedAnswer
 from trajspec_conformance.trace.decoding import Malformed, decode_answer, parse
-from trajspec_conformance.trace.encoding import CompactEncoder, request_line
+from trajspec_conformance.trace.encoding import CompactEncoder, WholeEncoder
 from trajspec_conformance.trace.operations import GetTrajectory, Operation
 from trajspec_conformance.trace.plain import dumps
 from trajspec_conformance.wire.capabilities import Capabilities
@@ -25,7 +25,7 @@ class Implementation(ABC):
     against: str | None = None  # The name of an earlier version that is asked everything too.
 
     def __init__(self) -> None:
-        self._encoder = CompactEncoder(LEAST_SAVING)
+        self._compact, self._whole = CompactEncoder(LEAST_SAVING), WholeEncoder()
 
     @abstractmethod
     def answers(self, operations: Sequence[Operation]) -> Iterator[Answer]:
@@ -50,8 +50,9 @@ class Implementation(ABC):
         self.close()
 
     def _request(self, operation: Operation) -> bytes:
-        compact = "extends" in self.capabilities.supports
-        return dumps(self._encoder.request_line(operation) if compact else request_line(operation)).encode()
+        if "extends" in self.capabilities.supports:
+            return dumps(self._compact.request_line(operation)).encode()
+        return self._whole.request_text(operation).encode()
 
 
 class InProcess(Implementation):

@@ -1,0 +1,70 @@
+"""A failure is blamed on what it needs, and shown with no more than that. The faults are made up."""
+
+import json
+
+import pytest
+
+from tests.faults.catalogue import drift, requesting
+from tests.faults.wrappers import Variant, around, exports
+from tests.support import check
+from trajspec import Drift
+from trajspec_conformance.check.waivers import Waiver
+from trajspec_conformance.trace.operations import RecordTurn
+
+
+def only_failure(adapter, **options):
+    (failure,) = check(adapter, fail_fast=True, **options).failures
+    calls = [one for one in failure.witness if isinstance(one, RecordTurn)]
+    return failure, len(calls), max((len(call.turn.tokens) for call in calls), default=0)
+
+
+def forks_after_a_long_tail(earlier, later, _, right):
+    return Drift.FORK if right is Drift.REALIGN and len(later.prompt_ids) > len(earlier.tokens) + 4 * 8 else right
+
+
+def takes_no_reward(original, sid, *, base_sample, extra_metadata=None, max_sample_tokens=0):
+    return original(sid, base_sample=base_sample, extra_metadata=extra_metadata, max_sample_tokens=max_sample_tokens)
+
+
+refuses_a_reward = Variant(around("get_trajectory", takes_no_reward))
+
+
+@pytest.mark.slow
+def test_a_cap_that_is_rounded_down():
+    def rounded(request):
+        cap = request.get("max_sample_tokens", 0)
+        return request | {"max_sample_tokens": cap - cap % 100} if cap > 300 else request
+
+    failure, turns, tokens = only_failure(Variant(requesting(rounded)))
+    assert (failure.finding.rule, turns) == ("cut.truncates", 1) and tokens <= 2 * 301
+
+
+@pytest.mark.slow
+def test_a_fault_that_needs_five_turns():
+    failure, turns, _ = only_failure(Variant(exports(lambda rows, _: rows[:4])))
+    assert turns == 5 and "number of samples is 4" in failure.finding.message
+
+
+@pytest.mark.slow
+def test_a_fork_in_the_drift_rule_is_found_and_passes_once_it_is_waived():
+    fork = Variant(drift(forks_after_a_long_tail))
+    failure, turns, tokens = only_failure(fork)
+    assert (failure.finding.rule, turns) == ("drift.short-reply-realigns", 2) and tokens <= 2 * 36
+    assert check(fork, waivers=[Waiver("drift.short-reply-realigns", "ours")]).failures == ()
+
+
+def test_a_refused_argument_is_named_with_the_way_round_it():
+    failure, _, _ = only_failure(refuses_a_reward)
+    assert failure.finding.rule == "export.whole-reward" and "--without reward" in failure.needs[0]
+
+
+@pytest.mark.slow
+def test_without_leaves_the_argument_out(run_trajspec):
+    result = run_trajspec("check", "tests.check.test_blame:refuses_a_reward", "--without", "reward")
+    assert result.returncode == 0 and "not checked: export.whole-reward" in result.stdout
+
+
+def test_a_flaky_manager_is_called_nondeterministic(run_trajspec, tmp_path):
+    assert run_trajspec("check", "tests.check.misbehaving:flaky", "--json", "report.json").returncode == 1
+    failures = json.loads((tmp_path / "report.json").read_text())["failures"]
+    assert [(one["rule"], one["kind"]) for one in failures] == [("nondeterministic", "nondeterministic")]
