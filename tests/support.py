@@ -10,7 +10,8 @@ from trajspec_conformance.worker import host_for
 
 
 def in_process(adapter):
-    return InProcess(host_for(adapter))
+    """Without its literals: the catalogue's would be those of all its faults."""
+    return InProcess(host_for(adapter, without=["literals"]))
 
 
 @contextmanager

@@ -5,9 +5,9 @@ import os
 import shutil
 import subprocess
 import tempfile
-from collections.abc import Mapping
 from pathlib import Path
 
+from trajspec_conformance.check.source import Source
 from trajspec_conformance.errors import CannotJudge
 
 
@@ -35,17 +35,14 @@ def folder_of(against: str, root: Path, folder: Path) -> Path:
     return copy / "files" / git("rev-parse", "--show-prefix")
 
 
-def require_own_code(
-    against: str, current: Mapping[str, str], earlier: Mapping[str, str], roots: tuple[Path, Path], adapter: str
-) -> None:
-    """Two runs of the same code would agree, and prove nothing. Each version is given as its modules' files."""
-    current_root, earlier_root = roots
-    inside = {module for module, file in earlier.items() if Path(file).is_relative_to(earlier_root)}
-    shared = [
-        file
-        for module, file in earlier.items()
-        if module not in (*inside, adapter) and current.get(module) == file and Path(file).is_relative_to(current_root)
-    ]
-    if shared or not inside:
-        found = f"it would run {shared[0]}" if shared else "none of the code that runs comes from there"
+def require_own_code(against: str, earlier: Source, current_root: Path, earlier_root: Path) -> None:
+    """Two runs of the same code would agree, and prove nothing."""
+
+    def is_current(file: Path) -> bool:
+        in_a_copy_inside = earlier_root.is_relative_to(current_root) and file.is_relative_to(earlier_root)
+        return file.is_relative_to(current_root) and not in_a_copy_inside
+
+    shared = [file for file in map(Path, earlier.imported) if is_current(file)]
+    if shared or not any(Path(file).is_relative_to(earlier_root) for file in earlier.files):
+        found = f"it would use {shared[0]}" if shared else "none of the code that runs comes from there"
         raise CannotJudge(f"--against {against}: {found}; give --source the folder that the package is imported from")

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from attrs import evolve, field, frozen
 
-from trajspec_conformance.check.against import judged_by_comparison, look_at_both
+from trajspec_conformance.check.against import judged_by_comparison, look_at_earlier_version
 from trajspec_conformance.check.suite import Subject, Suite
 from trajspec_conformance.earlier_version import folder_of, require_own_code
 from trajspec_conformance.errors import CannotJudge
@@ -53,9 +53,9 @@ class Target:
         earlier = evolve(self, source=folder) if self.command is None else evolve(self, folder=folder)
         with earlier._program() as program:
             both = Compared(current, program, self.against)
-            ours, theirs = look_at_both(subject_of(current.capabilities.layer), both)
-        if self.name is not None:
-            require_own_code(self.against, ours.files, theirs.files, (root, folder), self.name.partition(":")[0])
+            source = look_at_earlier_version(subject_of(current.capabilities.layer), both)
+        if self.name is not None or source.imported:
+            require_own_code(self.against, source, root, folder)
         return both
 
     def _program(self) -> Program:

@@ -88,8 +88,10 @@ def test_a_waiver_excuses_no_difference(version, compare, tmp_path):
 @pytest.mark.slow
 def test_a_fork_passes_against_itself_though_a_key_is_random(version, compare):
     for folder in ("old", "new"):
-        version(folder, '{"metadata": row["metadata"] | {"id": uuid.uuid4().hex}}')
-    result, report = compare("fork:adapter", "--source", "new", "--against", "old")
+        version(
+            folder, '{"metadata": row["metadata"] | {"id": uuid.uuid4().hex}} if row["metadata"]["ill_formed"] else {}'
+        )
+    result, report = compare("fork:adapter", "--source", "new", "--against", "old", "--without", "literals")
     assert (result.returncode, report["against"]) == (0, "old")
     assert "against old, laws and rules aside" in result.stdout and report["notes"][0].endswith(": id")
 
@@ -111,6 +113,8 @@ def test_a_revision_is_read_without_touching_the_work_tree(version, compare, tmp
         (["fork:adapter", "--source", "new", "--against", "nowhere"], "no such folder"),
         (["fork:adapter", "--source", "new", "--against", "empty"], "will not load"),
         (["tests.faults.catalogue:divides_reward", "--against", "empty"], "none of the code that runs comes from"),
+        (["fork:adapter", "--source", "new", "--against", "."], "will not load"),
+        (["today:adapter", "--against", "new"], "today.py"),
         (["--command", "trajspec serve reference", "--against", "empty"], "names no file there"),
     ],
     ids=str,
@@ -118,6 +122,7 @@ def test_a_revision_is_read_without_touching_the_work_tree(version, compare, tmp
 def test_the_same_code_is_never_compared_with_itself_by_mistake(version, compare, tmp_path, arguments, cause):
     version("new")
     (tmp_path / "empty").mkdir()
+    (tmp_path / "today.py").write_text("from fork import adapter")
     result, _ = compare(*arguments)
     assert result.returncode == 2 and cause in result.stderr
 

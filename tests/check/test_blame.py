@@ -60,7 +60,9 @@ def test_a_refused_argument_is_named_with_the_way_round_it():
 
 @pytest.mark.slow
 def test_without_leaves_the_argument_out(run_trajspec):
-    result = run_trajspec("check", "tests.check.test_blame:refuses_a_reward", "--without", "reward")
+    result = run_trajspec(
+        "check", "tests.check.test_blame:refuses_a_reward", "--without", "reward", "--without", "literals"
+    )
     assert result.returncode == 0 and "not checked: export.whole-reward" in result.stdout
 
 

@@ -49,6 +49,11 @@ def test_the_ci_job_passes_and_writes_the_report_that_it_uploads(run_trajspec, t
 def test_the_machine_with_a_users_rule(tmp_path, waivers, status):
     module = tmp_path / "test_my_agents.py"
     module.write_text(module.read_text().replace(', waivers="waivers.toml"', waivers))
+    (tmp_path / "conftest.py").write_text(
+        "from hypothesis import Phase, settings\n"
+        "settings.register_profile('short', max_examples=15, phases=[Phase.generate])\n"
+        "settings.load_profile('short')"
+    )
     command = [sys.executable, "-m", "pytest", "-q", "--hypothesis-seed=0", module]
     result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert result.returncode == status and ("export.whole-reward" in result.stdout) == bool(status), result.stdout

@@ -74,7 +74,7 @@ HIDDEN = {
 def test_the_literals_are_those_that_decide_something():
     found = literals_of(ast.parse(SOURCE), NAMESPACE)
     examples = [one for one in found if isinstance(one, str) and re.fullmatch("at [0-9]{4}", one)]
-    others = {4096, 32, 512, (7, 8), 7, 8, -1, "key", "mine", -0.25, 151_645, "at [0-9]{4}"}
+    others = {4096, 32, 512, (4096, 32), (7, 8), 7, 8, -1, "key", "mine", -0.25, 151_645, "at [0-9]{4}"}
     assert len(examples) == 2 and set(found) == {*others, *examples}
 
 
@@ -82,6 +82,11 @@ def test_limits_are_followed_through_names():
     assert {512, 4096} <= set(limits_of(ast.parse(SOURCE), NAMESPACE)) and 32 not in limits_of(
         ast.parse(SOURCE), NAMESPACE
     )
+
+
+def test_odd_numbers_cost_nothing():
+    source = f"total = {' + '.join(['128'] * 60)}; huge = 10**100; print(huge); x = huge"
+    assert literals_of(ast.parse(source), {"huge": 10**5000}) == [7680]
 
 
 def test_the_keys_that_it_writes_itself():

@@ -28,6 +28,7 @@ def test_a_right_implementation_passes_with_its_deviations(name):
     run(machine)
 
 
+@pytest.mark.slow
 def test_a_failure_is_shrunk_and_shown_as_check_shows_it():
     with pytest.raises(AssertionError, match=r"export\.inherited-fields \(mismatch\)") as raised:
         run(state_machine(catalogue.loses_label), max_examples=100)

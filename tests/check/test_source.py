@@ -54,3 +54,11 @@ def test_an_installed_copy_never_passes_for_the_checkout(run_trajspec):
     result = run_trajspec("check", "agentcore", "--source", ".")
     assert result.returncode == 2
     assert "would be imported from" in result.stderr
+
+
+def test_a_second_copy_of_a_module_is_refused_in_one_process(run_pytest, tmp_path):
+    for folder in ("one", "other"):
+        (tmp_path / folder).mkdir()
+        (tmp_path / folder / "mine.py").write_text("def to_rows(calls): return []")
+    twice = "'mine:to_rows', source='one', in_process=True) and conformance_tests('mine:to_rows', source='other'"
+    assert "mine is not in" in run_pytest(f"{twice}, in_process=True").stdout

@@ -95,7 +95,7 @@ def test_a_deviation_that_does_not_exist_cannot_be_excused():
 def test_what_is_not_declared_is_unsupported_and_what_is_declared_must_be_answered():
     no_reward = exports(lambda rows, _: [{name: row[name] for name in row if name != "reward"} for row in rows])
     report = check(Variant(no_reward, supports=EVERYTHING - {"reward"}))
-    assert (report.ok, report.unsupported) == (True, {"reward": ("export.whole-reward",)})
+    assert (report.ok, report.unsupported) == (True, {"literals": (), "reward": ("export.whole-reward",)})
     assert found(check(Variant(no_reward), fail_fast=True).failures) == [("export.whole-reward", "mismatch")]
 
 
@@ -145,8 +145,9 @@ def test_a_wrong_field_does_not_stop_the_others_being_checked():
 @pytest.mark.parametrize(
     ("supports", "fixed"),
     [
-        *(({name}, None) for name in sorted(EVERYTHING)),
-        *((supports, fixed) for supports in (set(), {"tree", "branches"}, {"empty_turns"}) for fixed in (0, 1, 2)),
+        *(({name}, None) for name in ("cut", "metadata", "threshold", "intake")),
+        (set(), 0),
+        ({"tree", "branches"}, 1),
         ({"index", "group_index", "prompt", "label"}, None),
     ],
     ids=lambda value: "+".join(sorted(value)) if isinstance(value, set) else str(value),

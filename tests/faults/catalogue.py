@@ -367,6 +367,13 @@ FAULTS = {
 }
 
 FOUND_LATE = {
+    "rounds_logprobs",
+    "sixteen_bit_tokens",
+    "float_tokens",
+    "folds_case_of_session_ids",
+    "shortens_session_ids",
+    "latest_threshold_for_all",
+    "clips_reward",
     "normalises_unicode",
     "compares_start_of_content",
     "drops_null_fields",

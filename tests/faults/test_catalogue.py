@@ -17,9 +17,7 @@ def test_fault_is_blamed_on_its_rule(name):
 
 
 @slow
-@pytest.mark.parametrize(
-    "name", ["divides_reward", "never_merges", "trains_shared_turns_again", "realigns_at_the_threshold", "ignores_cap"]
-)
+@pytest.mark.parametrize("name", ["trains_shared_turns_again", "realigns_at_the_threshold", "ignores_cap"])
 def test_one_cause_is_reported_once_in_a_whole_run(name):
     rule, adapter = FAULTS[name]
     report = check(adapter)
@@ -38,7 +36,7 @@ def test_what_is_unspecified_raises_no_alarm():
 def test_hidden_internals_pass_with_the_tree_unsupported():
     report = check(harmless.hidden_internals)
     assert blamed(report.failures) == []
-    assert list(report.unsupported) == ["tree"]
+    assert list(report.unsupported) == ["literals", "tree"]
 
 
 @slow

@@ -1,4 +1,7 @@
-"""The command, a program on stdio and pytest find the same causes."""
+"""The command, a program on stdio and pytest find the same causes.
+
+Literals are left out, since those of the catalogue are the literals of all its faults.
+"""
 
 import json
 import re
@@ -23,7 +26,7 @@ def shown_by_pytest(folder):
 @pytest.fixture
 def check(run_trajspec, tmp_path):
     def causes(*arguments):
-        assert run_trajspec("check", *arguments, "--json", "report.json").returncode == 1
+        assert run_trajspec("check", *arguments, "--without", "literals", "--json", "report.json").returncode == 1
         return json.loads((tmp_path / "report.json").read_text())["failures"]
 
     return causes
@@ -39,7 +42,7 @@ def test_the_first_cause_is_the_same(check, run_pytest, tmp_path, fault):
     direct = check(name, "--fail-fast")
     assert [failure["rule"] for failure in direct] == [rule]
     assert check("--command", f"trajspec serve {name}", "--fail-fast") == direct
-    assert run_pytest(repr(name), "-x").returncode == 1
+    assert run_pytest(f"{name!r}, without='literals'", "-x").returncode == 1
     # The test of one case shows all of that case's causes, where --fail-fast stops at the first.
     assert shown_by_pytest(tmp_path)[0][:1] == rules_and_kinds(direct)
 
@@ -59,7 +62,7 @@ def test_the_first_cause_is_the_same(check, run_pytest, tmp_path, fault):
 def test_a_whole_run_has_the_same_causes_and_each_fails_once(check, run_pytest, tmp_path, name, options):
     direct = check(name, "--junit", "junit.xml")
     assert check("--command", f"trajspec serve {name}") == direct
-    result = run_pytest(repr(name), *options)
+    result = run_pytest(f"{name!r}, without='literals'", *options)
     shown, skips = shown_by_pytest(tmp_path)
     assert result.returncode == 1 and sorted(shown) == sorted(rules_and_kinds(direct))
     assert len(result.stdout.splitlines()) < 40 + 45 * len(direct)

@@ -11,11 +11,13 @@ from tests.faults.catalogue import FAULTS
 from tests.support import check_only
 from trajspec_conformance.check import witness
 from trajspec_conformance.check.suite import SEARCH
+from trajspec_conformance.wire.implementation import InProcess
+from trajspec_conformance.worker import host_for
 
 
 def is_caught(seed, name):
     witness.SHRINK_BUDGET = 0
-    return not check_only(FAULTS[name][1], [SEARCH], seed=seed, fail_fast=True).ok
+    return not check_only(InProcess(host_for(FAULTS[name][1])), [SEARCH], seed=seed, fail_fast=True).ok
 
 
 def main():

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, cast
 
 from trajspec_conformance.adapters.function import FunctionAdapter
-from trajspec_conformance.adapters.source import import_from
+from trajspec_conformance.adapters.source import import_from, require_from_source
 from trajspec_conformance.errors import CannotJudge
 from trajspec_conformance.manager.protocol import Adapter
 from trajspec_conformance.wire.capabilities import Capabilities
@@ -43,7 +43,10 @@ def load_adapter(name: str, source: Path | None = None, module: str | None = Non
     import_from(source)
     if name not in BUILT_IN:
         sys.path.append(str(Path.cwd()))
-    found = getattr(import_module(module_name), attribute)
+    found = getattr(imported := import_module(module_name), attribute)
+    top_level = module_name.partition(".")[0]
+    if source and any((source / one).is_file() for one in (f"{top_level}.py", f"{top_level}/__init__.py")):
+        require_from_source(imported)  # This process may have imported another copy before.
     if _is_not_yet_an_adapter(found):
         found = found(module) if module else _adapter_from(found, name)
     if not isinstance(getattr(found, "capabilities", None), Capabilities):

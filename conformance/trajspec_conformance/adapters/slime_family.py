@@ -12,7 +12,7 @@ from trajspec_conformance.trace import Line
 from trajspec_conformance.trace.plain import snapshot
 from trajspec_conformance.wire.capabilities import SAMPLE_FIELDS, Capabilities
 
-PLAIN = (str, int, float, list, tuple, dict, Enum, type(None))
+PLAIN = (str, int, float, list, tuple, dict, Enum)
 
 
 @frozen(kw_only=True)
@@ -77,11 +77,8 @@ class SlimeLikeManager:
     def row(self, sample: object) -> Line:
         attributes = self.adapter.attributes
         row = {name: getattr(sample, attribute) for attribute, name in attributes.items() if hasattr(sample, attribute)}
-        defaults, given = vars(type(sample)), getattr(sample, "__dict__", {})
-        changed = [name for name, value in given.items() if value is not defaults.get(name) and name not in attributes]
-        others = {
-            name: snapshot(given[name]) for name in changed if isinstance(given[name], PLAIN) and given[name] != []
-        }
+        given = getattr(sample, "__dict__", {}).items()
+        others = {name: snapshot(value) for name, value in given if isinstance(value, PLAIN) and name not in attributes}
         return row | {"other_fields": others} if others else row
 
     def drop_session(self, sid: str) -> None:

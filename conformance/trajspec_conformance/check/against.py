@@ -7,17 +7,18 @@ from pathlib import Path
 from attrs import evolve
 
 from trajspec_conformance.check.blame import Diagnosis, Experiment
-from trajspec_conformance.check.differences import FAILED_ALIKE, UNCHANGED, DifferenceJudge, differences
+from trajspec_conformance.check.differences import FAILED_ALIKE, OPEN_ENDED, UNCHANGED, DifferenceJudge, differences
 from trajspec_conformance.check.finding import Finding
 from trajspec_conformance.check.report import Profile
 from trajspec_conformance.check.source import Source, surveyed
 from trajspec_conformance.check.suite import Machine, OpenTrial, Subject, Suite
 from trajspec_conformance.check.trial import Trial
 from trajspec_conformance.errors import CannotJudge
+from trajspec_conformance.trace.answers import Answer
 from trajspec_conformance.trace.case import Case
 from trajspec_conformance.trace.operations import Operation
 from trajspec_conformance.wire.capabilities import Level
-from trajspec_conformance.wire.compared import Compared
+from trajspec_conformance.wire.compared import Compared, ComparedAnswer
 from trajspec_conformance.wire.implementation import Implementation
 
 
@@ -28,18 +29,23 @@ def judged_by_comparison(subject: Subject, both: Compared) -> Subject:
     return evolve(subject, suite=suite, replay_judge=lambda _: DifferenceJudge(both.unsteady), data_judge=None)
 
 
-def look_at_both(subject: Subject, both: Compared) -> tuple[Source, Source]:
-    """The code of the current version and of the earlier. It also learns what changes from run to run."""
-    current, _ = surveyed(both.current, subject.suite(both.current, "laws", ()))
+def look_at_earlier_version(subject: Subject, both: Compared) -> Source:
+    """It also learns what that version answers differently from run to run."""
     suite = subject.suite(both.earlier, "laws", ())
-    earlier, once = surveyed(both.earlier, suite)
-    both.close()
-    again = suite.new_trial().play(suite.survey).steps
-    found = [one for pair in zip(once, again, strict=False) for one in differences(pair[0].answer, pair[1].answer)]
-    if any(one.open_ended_key is None for one in found):
+    source, steps = surveyed(both.earlier, suite)
+    both.earlier.close()
+    found = _asked_again(both.earlier, [(step.operation, step.answer) for step in steps])
+    if None in found:
         raise CannotJudge(f"--against {both.against}: that version answers the same calls in two ways")
-    both.unsteady = frozenset(str(one.open_ended_key) for one in found)
-    return current, earlier
+    both.unsteady.update(filter(None, found))
+    return source
+
+
+def _asked_again(implementation: Implementation, asked: Sequence[tuple[Operation, Answer]]) -> set[str | None]:
+    """The open-ended keys in which its answers then differ, and None for a difference anywhere else."""
+    again = list(implementation.answers([operation for operation, _ in asked]))
+    pairs = zip(asked, again, strict=False)
+    return {one.open_ended_key for (_, first), second in pairs for one in differences(first, second)}
 
 
 class _ComparingSuite:
@@ -59,7 +65,23 @@ class _ComparingSuite:
     def new_trial(self) -> Trial:
         trial = self._inner.new_trial()
         trial.judge = DifferenceJudge(self._both.unsteady, self._totals)
+        trial.after_play = self._forgive_what_is_unsteady
         return trial
+
+    def _forgive_what_is_unsteady(self, trial: Trial) -> None:
+        """A random id may show only on a rare path. So a difference in an open-ended key is first put to that test."""
+        rules = {finding.rule for step in trial.steps for finding in step.findings}
+        if rules.isdisjoint(f"{UNCHANGED}.{name}" for name in OPEN_ENDED):
+            return
+        asked = [
+            (step.operation, step.answer.earlier) for step in trial.steps if isinstance(step.answer, ComparedAnswer)
+        ]
+        if new := set(filter(None, _asked_again(self._both.earlier, asked))) - self._both.unsteady:
+            self._both.unsteady |= new
+            judge = trial.judge = DifferenceJudge(self._both.unsteady)
+            trial.steps[:] = [
+                evolve(one, findings=judge.judge(one.operation, one.answer).findings) for one in trial.steps
+            ]
 
     def cases(self) -> Iterable[Case]:
         return self._inner.cases()

@@ -75,7 +75,8 @@ class Causes:
             # An error can also end the message about a turn that was wrongly rejected.
             same_error = known.gave_no_answer and _symptom(finding).endswith(_symptom(known))
             shared_rules = self._ranking.with_other_side(known.rule) & (finding.suspects or {finding.rule})
-            if same_error or (shared_rules and not finding.gave_no_answer):
+            spoils_anything = AFTER_OTHERS in known.message
+            if same_error or ((shared_rules or spoils_anything) and not finding.gave_no_answer):
                 return at
         if finding.kind == "law":
             return self._first_to_break.get(finding.rule)

@@ -1,8 +1,8 @@
 """Looking at the code under test, as far as the implementation lets us."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
-from attrs import evolve, field, frozen
+from attrs import evolve, frozen
 
 from trajspec_conformance.check.suite import Suite
 from trajspec_conformance.check.trial import Step
@@ -13,7 +13,8 @@ from trajspec_conformance.wire.implementation import Implementation
 
 @frozen
 class Source:
-    files: Mapping[str, str] = field(factory=dict)  # By the name of each module.
+    files: tuple[str, ...] = ()
+    imported: tuple[str, ...] = ()  # All of the user's files, whether or not a function of theirs ran.
     literals: tuple[SourceLiteral, ...] = ()
     limits: tuple[int, ...] = ()  # The integers among them that bound something.
     own_keys: tuple[str, ...] = ()  # The strings among them that it writes into dicts.
@@ -25,4 +26,6 @@ def surveyed(implementation: Implementation, suite: Suite) -> tuple[Source, Sequ
     steps = suite.new_trial().play(suite.survey).steps
     found, declared = convert(implementation.inspect("literals"), Source), implementation.capabilities.literals
     limits = (abs(one) for one in declared if isinstance(one, int))
+    if "literals" not in implementation.capabilities.supports and found.files:
+        return evolve(found, literals=(), limits=()), steps
     return evolve(found, literals=(*found.literals, *declared), limits=(*found.limits, *limits)), steps

@@ -1,6 +1,6 @@
 """Playing a trace against an implementation, and judging each answer."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Self
 
 from attrs import frozen
@@ -38,6 +38,7 @@ class Trial:
         self.judge = judge
         self.steps: list[Step] = []
         self.about: set[str] = set()  # Rules that a machine has set out to try, as a golden case names its own.
+        self.after_play: Callable[[Trial], None] = lambda _: None
         self.over = False  # After an error nobody knows what state the implementation is in.
 
     @property
@@ -56,4 +57,5 @@ class Trial:
             self.over |= bool(answer.halted or (answer.error and (step.findings or not answer.rejected)))
             if self.over and not self._implementation.sends_ahead:
                 break
+        self.after_play(self)
         return self

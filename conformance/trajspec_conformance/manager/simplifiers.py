@@ -20,6 +20,8 @@ def plainer_fields(operations: list[Operation]) -> Iterator[list[Operation]]:
     yield from (variation.vary(operations) for variation in VARIATIONS if variation is not DEFAULT)
     if len(sids := {one.sid for one in operations if isinstance(one, SessionOperation)}) > 1:
         yield [evolve(one, sid=min(sids)) if isinstance(one, SessionOperation) else one for one in operations]
+    replies = {one.response_message for one in operations if isinstance(one, RecordTurn)}
+    yield with_messages(operations, lambda said: said if said in replies else JsonObject(said | {"role": "user"}))
     yield [without(operation, "manager", "recursion_limit") for operation in operations]
 
 

@@ -67,6 +67,7 @@ class ManagerSuite:
         self.rules = frozenset({*LAWS, *map(str, Rule)} if level == "exact" else LAWS)
 
         relevant = (EVERYTHING if level == "exact" else INPUT_KINDS | {"cut", "drop"}) | {"side_effects", "loose_json"}
+        relevant |= set() if declared.literals else {"literals"}
         needed_by = dict(NEEDED_BY) if level == "exact" else {}
         if level == "exact":
             needed_by["threshold"] = [*needed_by["threshold"], *_out_of_reach_at_fixed_threshold(declared)]

@@ -61,6 +61,7 @@ class Seen:
     output_tokens: "Json | UnsetType" = UNSET
     samples: tuple[Row, ...] | UnsetType = UNSET
     error: str | UnsetType = UNSET
+    other_fields: JsonObject | UnsetType = UNSET  # Of a generation's request. No rule reads them.
 
 
 @frozen(kw_only=True)

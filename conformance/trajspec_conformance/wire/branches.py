@@ -43,7 +43,7 @@ class Branches:
             exits = self._coverage.branch_stats(file)
             one_way = {line for line, (possible, taken) in exits.items() if 0 < taken < possible}
             source = Path(file).read_bytes()
-            texts = source.decode(errors="replace").splitlines()
+            texts = [text.decode(errors="replace") for text in source.splitlines()]
             for body in _function_bodies(ast.parse(source).body):
                 for line in _gaps(body, set(missing), one_way):
                     yield {"file": file, "line": line, "text": texts[line - 1].strip()}

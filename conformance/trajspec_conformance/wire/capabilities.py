@@ -19,7 +19,7 @@ SAMPLE_FIELDS = frozenset(
 INPUT_KINDS = frozenset({"intake", "branches", "empty_turns", "missing_logprobs", "odd_messages"})
 EVERYTHING = SAMPLE_FIELDS | INPUT_KINDS | {"threshold", "cut", "drop", "session_status", "tree"}
 GATEWAY_FEATURES = frozenset({"threads", "held_replies", "spellings", "tools"})
-HARNESS_FEATURES = frozenset({"side_effects", "extends", "loose_json"})
+HARNESS_FEATURES = frozenset({"side_effects", "extends", "loose_json", "literals"})
 """What the Python worker does for every adapter, and a program of its own may declare."""
 
 

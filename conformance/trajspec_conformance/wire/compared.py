@@ -31,7 +31,7 @@ class Compared(Implementation):
         shared, literals = ours.supports & theirs.supports - {"tree"}, (*ours.literals, *theirs.literals)
         self.capabilities = evolve(ours, supports=shared, literals=literals, level="exact", known_deviations=())
         self.sends_ahead = current.sends_ahead or earlier.sends_ahead
-        self.unsteady: frozenset[str] = frozenset()  # Keys of metadata, such as a timestamp, that change by themselves.
+        self.unsteady: set[str] = set()  # Keys of metadata, such as a timestamp, that change by themselves.
 
     def answers(self, operations: Sequence[Operation]) -> Iterator[Answer]:
         for current, earlier in zip(self.current.answers(operations), self.earlier.answers(operations), strict=False):

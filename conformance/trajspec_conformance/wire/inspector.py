@@ -7,7 +7,9 @@ under test* is those of the user's modules in which a function ran between the q
 
 import sys
 import sysconfig
+import threading
 from collections.abc import Callable, Collection
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from types import FrameType, ModuleType
@@ -40,7 +42,8 @@ class Inspector:
         if question == "branches" and self._branches:
             return {"reached": self._branches.reached()}
         if question == "never_ran" and self._branches:
-            return {"never_ran": list(self._branches.never_ran(self._users_modules()))}
+            with suppress(RecursionError):
+                return {"never_ran": list(self._branches.never_ran(self._users_modules()))}
         return {}
 
     def observe(self, call: Callable[[], Result]) -> Result:
@@ -57,7 +60,8 @@ class Inspector:
 
     def use_idle_time(self) -> None:
         """Only a process of its own gets any. Elsewhere a debugger, or the user's own coverage, needs the tracer."""
-        if self._is_to_measure and self._branches is None and (files := self._users_modules()):
+        can_measure = threading.active_count() == 1  # The tracer would not reach a thread that has already started.
+        if self._is_to_measure and can_measure and self._branches is None and (files := self._users_modules()):
             from trajspec_conformance.wire.branches import Branches
 
             self._branches = Branches(files)
@@ -75,13 +79,14 @@ class Inspector:
         modules = {
             file: module for file, module in sorted(self._users_modules().items()) if module.__file__ in self._ran
         }
-        parsed = [(ast.parse(Path(file).read_bytes()), vars(module)) for file, module in modules.items()]
-        return {
-            "files": {module.__name__: file for file, module in modules.items()},
-            "literals": [literal for one in parsed for literal in literals_of(*one)],
-            "limits": [limit for one in parsed for limit in limits_of(*one)],
-            "own_keys": [key for tree, _ in parsed for key in keys_written_by(tree)],
-        }
+        found: Line = {"literals": [], "limits": [], "own_keys": []}
+        for file, module in modules.items():
+            with suppress(RecursionError):  # Generated code can be too deep to read.
+                tree = ast.parse(Path(file).read_bytes())
+                found["literals"] += literals_of(tree, vars(module))
+                found["limits"] += limits_of(tree, vars(module))
+                found["own_keys"] += keys_written_by(tree)
+        return found | {"files": list(modules), "imported": list(self._users_modules())}
 
     def _users_modules(self) -> dict[str, ModuleType]:
         """By the real path of each."""

@@ -15,6 +15,7 @@ from typing import Any
 from trajspec_conformance.wire.capabilities import SourceLiteral
 
 LONGEST_TEXT, MOST_ITEMS = 200, 50
+LARGEST_NUMBER = 2**63
 EXAMPLES_OF_A_PATTERN = 2
 FOR_PEOPLE = {"debug", "info", "warning", "warn", "error", "exception", "critical", "print", "getLogger"}
 BOUNDING_KEYWORDS = {"maxlen", "maxsize"}
@@ -31,7 +32,7 @@ def literals_of(tree: ast.Module, namespace: Mapping[str, object]) -> list[Sourc
     """In the order of the source. `namespace` is the loaded module's, which also has the constants that it imports."""
     named = (namespace.get(node.id) for node in _code(tree) if isinstance(node, ast.Name) and node.id[:2] != "__")
     found = [*_in_source(tree), *(literal for value in named for literal in _held_by(value))]
-    return list(dict.fromkeys(one for one in found if not isinstance(one, str) or 0 < len(one) <= LONGEST_TEXT))
+    return list(dict.fromkeys(filter(_is_usable, found)))
 
 
 def limits_of(tree: ast.Module, namespace: Mapping[str, object]) -> list[int]:
@@ -39,14 +40,13 @@ def limits_of(tree: ast.Module, namespace: Mapping[str, object]) -> list[int]:
     bound: dict[str | None, set[object]] = {name: {value} for name, value in namespace.items() if type(value) is int}
 
     def numbers(expression: ast.AST) -> set[object]:
-        return {one for node in ast.walk(expression) for one in (_number(node), *bound.get(_name(node), ()))}
+        return {one for node in _deciding(expression) for one in (_number(node), *bound.get(_name(node), ()))}
 
     for target, value in [*_bindings(tree)] * 2:  # Twice, as a default is often stored under a second name.
-        if not isinstance(value, (ast.Call, ast.BinOp)) or _number(value) is not None:
+        if _name(target) and (not isinstance(value, (ast.Call, ast.BinOp)) or _number(value) is not None):
             bound.setdefault(_name(target), set()).update(numbers(value))
-    bound.pop(None, None)
     bounding = (node for node in _code(tree) if _bounds_something(node))
-    return sorted({abs(one) for node in bounding for one in numbers(node) if type(one) is int})
+    return sorted({abs(one) for node in bounding for one in numbers(node) if type(one) is int and _is_usable(one)})
 
 
 def keys_written_by(tree: ast.Module) -> Iterator[str]:
@@ -61,6 +61,12 @@ def keys_written_by(tree: ast.Module) -> Iterator[str]:
             case ast.Dict(some) if None in some:
                 keys = some
         yield from (key.value for key in keys if isinstance(key, ast.Constant) and isinstance(key.value, str))
+
+
+def _is_usable(literal: SourceLiteral) -> bool:
+    if isinstance(literal, tuple):
+        return all(map(_is_usable, literal))
+    return 0 < len(literal) <= LONGEST_TEXT if isinstance(literal, str) else abs(literal) < LARGEST_NUMBER
 
 
 def _in_source(tree: ast.Module) -> Iterator[SourceLiteral]:
@@ -137,8 +143,8 @@ def _number(node: ast.AST) -> int | float | None:
             return value
         case ast.UnaryOp(ast.USub(), operand) if (inner := _number(operand)) is not None:
             return -inner
-        case ast.BinOp(left, op, right) if type(op) in ARITHMETIC and None not in (_number(left), _number(right)):
-            with suppress(ArithmeticError, TypeError, ValueError):
+        case ast.BinOp(left, op, right) if type(op) in ARITHMETIC:
+            with suppress(ArithmeticError, TypeError, ValueError):  # Also where one side is no number.
                 result = ARITHMETIC[type(op)](_number(left), _number(right))
                 return result if isinstance(result, (int, float)) else None
     return None

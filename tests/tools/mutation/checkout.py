@@ -1,4 +1,4 @@
-"""Check every single-edit mutant of one file of an implementation, and list those that pass.
+"""Check every single-edit mutant of one file of an implementation, and compare those that pass with the original.
 
     python -m tests.tools.mutation.checkout slime CHECKOUT slime/agent/trajectory.py --seeds 5
 
@@ -39,6 +39,9 @@ def check_mutant(options, description, source):
                 result |= {name: failure[name] for name in ("rule", "kind", "case")} | {"turns": turns}
             results.append(result)
             print(json.dumps(result), file=sys.stderr, flush=True)
+            if status == 0:
+                against = [*command, "--against", options.checkout.absolute()]
+                result["differs"] = subprocess.run(against, cwd=scratch, capture_output=True).returncode != 0
             if status != 1:
                 break
         return results
@@ -63,7 +66,8 @@ def main():
     print(f"{len(runs)} mutants: {dict(outcomes)}")
     print(f"median seconds to a failing verdict: {statistics.median(result['seconds'] for result in caught):.2f}")
     print(f"turns in the counterexample: {sorted(Counter(result['turns'] for result in caught).items())}")
-    print(*(f"passed: {results[-1]['mutant']}" for results in runs if results[-1]["status"] == 0), sep="\n")
+    for last in (results[-1] for results in runs if results[-1]["status"] == 0):
+        print(f"passed, {'but differs from' if last['differs'] else 'and equals'} the original: {last['mutant']}")
 
 
 if __name__ == "__main__":

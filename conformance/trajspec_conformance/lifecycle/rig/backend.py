@@ -44,6 +44,7 @@ class Backend:
         generation = _Generation(self.line.get("id", "?"), str(body.get("rid") or ""), ending)
         self._generations.append(generation)
         asked = {name: body.get(name) for name in ("input_ids", "sampling_params")}
+        asked["other_fields"] = {name: body[name] for name in body if name not in (*asked, "rid")}
         routing_key = request.headers.get("X-SMG-Routing-Key")
         self._report({"event": "generation", "id": generation.id, **asked, "routing_key": routing_key})
 

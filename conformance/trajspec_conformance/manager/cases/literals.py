@@ -21,6 +21,8 @@ from trajspec_conformance.trace.builders import Message, drop, export, message, 
 
 MOST_WORDS, MOST_INTEGERS = 80, 16
 """Of a longer list, a sample that is spread over it is swept. The machine draws from all."""
+NEIGHBOURS = 12
+"""A word is the value of so many keys on each side of it in the source."""
 USUAL_BLOCK_SIZES = (2048, 4096, 8192)
 """Tried where the source is unknown."""
 LARGEST_LENGTH = 300_000
@@ -44,8 +46,8 @@ def words_as_values(hints: Hints) -> Iterator[Trace]:
     yield tour(_with_items(hints, lambda turn: dict.fromkeys(keys, 9 - turn)))
     yield tour(_with_items(hints, lambda turn: dict.fromkeys(keys, f"id {turn}")))
     yield tour(_with_items(hints, lambda turn: dict.fromkeys(words, True) if turn % 2 else {}))
-    for word in words:
-        yield from _tours_with(word, words, hints)
+    for at, word in enumerate(words):
+        yield from _tours_with(word, words[max(at - NEIGHBOURS, 0) : at + NEIGHBOURS + 1], hints)
 
 
 def words_as_differences(hints: Hints) -> Iterator[Trace]:
