@@ -19,6 +19,7 @@ from trajspec_conformance.invocation import Arguments, Invocation, invoke
 from trajspec_conformance.manager.protocol import Adapter
 from trajspec_conformance.render.text import one_line
 from trajspec_conformance.trace.case import Case
+from trajspec_conformance.wire.implementation import InProcess
 
 
 def state_machine(impl: str | Adapter | None = None, **arguments: Unpack[Arguments]) -> type[Any]:
@@ -54,9 +55,13 @@ class _Asserting:
         self._require_right_answers()
 
     def close_trial(self) -> None:
-        if not self._has_failed:
-            self._trial.play(list(self._invocation.suite.closing(self._trial.operations)))
-            self._require_right_answers()
+        try:
+            if not self._has_failed:
+                self._trial.play(list(self._invocation.suite.closing(self._trial.operations)))
+                self._require_right_answers()
+        finally:
+            if isinstance(self._invocation.implementation, InProcess):
+                self._invocation.implementation.close()  # Or a gateway would go on listening in the user's process.
 
     def __repr__(self) -> str:
         """The failure as `check` would show it. Hypothesis asks for this only of the run that it reports."""

@@ -4,6 +4,7 @@ A single fault spoils hundreds of answers, and one answer can differ from the re
 
 - A wrong answer that also breaks laws is one finding. It goes under its rule, which says more, and lists the laws.
 - Once the tokens, the masks or the tree of a session are wrong, so is what follows in that trace. It is passed over.
+- State that leaks between managers can spoil any answer, so such a cause takes every later one.
 - A finding belongs to a cause that is already known if that cause's rule is among its suspects. A broken law belongs
   to the cause that first broke it. A crash or a hang belongs to one with the same error.
 
@@ -108,9 +109,8 @@ class Causes:
             seen = finder.of_hang(self._history[-1] if self._history else (), doubted=self._doubts_hangs)
         elif finding.kind != "deviation":
             seen = finder.of_wrong_answer([operation for trace in self._history for operation in trace])
-            if is_same(seen.finding) and finder.still_fails(
-                unclaimed := [expecting(one, None) for one in seen.operations]
-            ):
+            unclaimed = [expecting(operation, None) for operation in seen.operations]
+            if is_same(seen.finding) and finder.still_fails(unclaimed):
                 diagnosis = self._suite.diagnose(seen.finding, unclaimed, finder)
         if finding.kind != "deviation":
             self._history.clear()

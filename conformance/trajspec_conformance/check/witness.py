@@ -28,7 +28,7 @@ SHRINK_BUDGET, REPEAT_BUDGET = 3_000_000, 50_000
 """In units of cost, which are roughly microseconds but the same on every run, so that a seed gives one report."""
 OPERATION_COST, RESTART_COST = 200, 120_000
 REPEATS = 8
-MANY = 25
+READABLE_COST = OPERATION_COST + 25
 AFTER_OTHERS = ", but only after other managers have run in the same process"
 OTHERWISE = "; the same calls were answered otherwise in a fresh process"
 
@@ -124,7 +124,7 @@ class WitnessFinder:
             return self._first_sighting(steps) is not None
 
         # A golden case keeps its author's messages and tokens, unless there are many.
-        is_readable = self._seen.case.text and max(map(_cost_of_sending, operations)) < OPERATION_COST + MANY
+        is_readable = self._seen.case.text and max(map(_cost_of_sending, operations)) < READABLE_COST
         simplifiers = () if restarting or is_readable else self._suite.simplifiers
         return shrink(operations, [fewer_operations, *simplifiers], still_fails)
 

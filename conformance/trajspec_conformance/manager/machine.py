@@ -26,30 +26,9 @@ from trajspec_conformance.trace.operations import Operation, RecordTurn
 from trajspec_conformance.trace.plain import snapshot
 
 RUNS, STEPS = 22, 24
-THRESHOLDS: list[int | None] = [
-    3,
-    2,
-    None,
-    4,
-    None,
-    0,
-    1,
-    8,
-    20,
-    None,
-    3,
-    64,
-    None,
-    -1,
-    100,
-    300,
-    3,
-    5,
-    2,
-    2500,
-    0,
-    None,
-]
+SMALL_THRESHOLDS = (3, 2, None, 4, None, 0, 1, 8, 20)
+THRESHOLDS = (*SMALL_THRESHOLDS, None, 3, 64, None, -1, 100, 300, 3, 5, 2, 2500, 0, None)
+"""One for each run of a round."""
 BLOCK_SIZES = (8, 16, 32, 64, 100, 128, 256, 512, 1000, 1024)
 LONGEST_SEED = 12
 """Turns. A longer seed is varied in its first so many."""
@@ -253,7 +232,7 @@ class ManagerMachine(TrialMachine):
     def _reset(self, instance: int, roll: int) -> None:
         dice, declared = self.referee.dice(roll), self._hints.capabilities
         self._export_each([key for key in self._sessions if key[0] == instance and dice.chance(0.7)])
-        given = dice.card(("threshold", bool(instance)), THRESHOLDS[: 9 if instance else None])
+        given = dice.card(("threshold", bool(instance)), SMALL_THRESHOLDS if instance else THRESHOLDS)
         stated = {} if given is None and dice.chance(0.5) else {"fork_threshold_tokens": given}
         self.play(reset(manager=instance, **stated))
         used = given if self._hints.takes("threshold") else declared.fixed_threshold

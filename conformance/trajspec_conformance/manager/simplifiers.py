@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 from attrs import evolve
 
 from trajspec import JsonObject
+from trajspec.state import DEFAULT_THRESHOLD
 from trajspec_conformance.check.shrink import Simplifier, spans
 from trajspec_conformance.manager.variations import DEFAULT, VARIATIONS, with_messages
 from trajspec_conformance.trace.editing import without
@@ -14,6 +15,7 @@ from trajspec_conformance.trace.operations import GetTrajectory, Operation, Reco
 Item = TypeVar("Item")
 
 SHORT_TEXT = 60
+MOST_SHORTENED_ALONE = 8
 
 
 def plainer_fields(operations: list[Operation]) -> Iterator[list[Operation]]:
@@ -41,12 +43,13 @@ def fewer_tokens(operations: list[Operation]) -> Iterator[list[Operation]]:
             yield lowered if any(one is not other for one, other in zip(fewer, lowered, strict=True)) else operations
 
 
-def shorter_outputs(operations: list[Operation]) -> Iterator[list[Operation]]:
-    """Of one turn alone."""
-    for call in [one for one in operations if isinstance(one, RecordTurn) and len(one.turn.output_ids) > 1][:8]:
-        start, length = len(call.turn.prompt_ids), len(call.turn.output_ids)
-        for kept in (1, length // 2, length - 1):
-            yield [_without_tokens(call, start + kept, start + length) if one is call else one for one in operations]
+def shorter_turns(operations: list[Operation]) -> Iterator[list[Operation]]:
+    """The output or the prompt of one turn alone."""
+    for call in [one for one in operations if isinstance(one, RecordTurn)][:MOST_SHORTENED_ALONE]:
+        prompt, end = len(call.turn.prompt_ids), len(call.turn.tokens)
+        for start, stop in ((prompt, end), (0, prompt)):
+            for kept in (1, (stop - start) // 2, stop - start - 1) if stop - start > 1 else ():
+                yield [_without_tokens(call, start + kept, stop) if one is call else one for one in operations]
 
 
 def fewer_keys(operations: list[Operation]) -> Iterator[list[Operation]]:
@@ -69,7 +72,7 @@ SIMPLIFIERS: Sequence[Simplifier] = (
     fewer_tokens,
     fewer_messages,
     plainer_fields,
-    shorter_outputs,
+    shorter_turns,
     fewer_keys,
     shorter_texts,
 )
@@ -80,7 +83,8 @@ def _longest(operations: Sequence[Operation], length: Callable[[RecordTurn], int
 
 
 def _lowered(operation: Operation, limit: str, by: int) -> Operation:
-    changes: dict[str, Any] = {limit: (getattr(operation, limit) or 0) - by}
+    given = getattr(operation, limit)
+    changes: dict[str, Any] = {limit: (DEFAULT_THRESHOLD if given is None else given) - by}
     return evolve(operation, **changes) if changes[limit] > 0 else operation
 
 
