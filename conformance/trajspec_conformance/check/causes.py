@@ -59,6 +59,10 @@ class Causes:
         if all(step.answer.error is None or step.answer.rejected for step in steps):
             self._history.append([expecting(step.operation, None) for step in steps])
 
+    def forget_history(self) -> None:
+        """It is most of a run's memory."""
+        self._history.clear()
+
     def _count(self, seen: Sighting, laws: Sequence[Finding]) -> int:
         at = self._known(seen.finding)
         if at is None:
@@ -113,7 +117,7 @@ class Causes:
             if is_same(seen.finding) and finder.still_fails(unclaimed):
                 diagnosis = self._suite.diagnose(seen.finding, unclaimed, finder)
         if finding.kind != "deviation":
-            self._history.clear()
+            self.forget_history()  # The process has been started again.
         named = evolve(seen.finding, rule=blamed_rule(seen.finding, case, diagnosis, self._ranking))
         return Cause(finding=named, case=case.name, witness=seen.witness, needs=diagnosis.needs, occurrences=0)
 

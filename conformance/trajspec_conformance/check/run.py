@@ -134,6 +134,7 @@ class _Run:
         return True
 
     def report(self) -> Report:
+        self.causes.forget_history()
         failures = [*self.causes.failures]
         if not self._stopped:
             failures += (Cause(finding=finding) for finding in self._excuses.bad_waivers())
