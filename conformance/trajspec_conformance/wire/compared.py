@@ -30,7 +30,7 @@ class Compared(Implementation):
             raise CannotJudge(f"--against {against}: that is a {theirs.layer}, and this is a {ours.layer}")
         shared, literals = ours.supports & theirs.supports - {"tree"}, (*ours.literals, *theirs.literals)
         self.capabilities = evolve(ours, supports=shared, literals=literals, level="exact", known_deviations=())
-        self.sends_ahead = current.sends_ahead or earlier.sends_ahead
+        self.sends_ahead = True  # One may have been sent the next operation when the other gives an error.
         self.unsteady: set[str] = set()  # Keys of metadata, such as a timestamp, that change by themselves.
 
     def answers(self, operations: Sequence[Operation]) -> Iterator[Answer]:

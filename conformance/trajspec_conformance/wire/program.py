@@ -43,10 +43,10 @@ class Program(Implementation):
         self._start()
 
     def answers(self, operations: Sequence[Operation]) -> Iterator[Answer]:
-        requests = map(self._request, operations)
+        requests, is_sent = map(self._request, operations), False
         for operation in operations:
             process = self._process or self._start()
-            for request in islice(requests, None if self.sends_ahead else 1):
+            for request in islice(requests, None if self.sends_ahead else 1 - is_sent):
                 process.send(request)
             try:
                 said = read_object(process.receive(self._time_limit or self.capabilities.time_limit))
@@ -59,7 +59,12 @@ class Program(Implementation):
             except BaseException:
                 self.close()  # Answers may still be on their way.
                 raise
-            yield as_answer(operation, said)
+            answer = as_answer(operation, said)
+            # Only an error can end a trace early. Otherwise the program gets to work while this answer is judged.
+            if is_sent := answer.error is None:
+                for request in islice(requests, 1):
+                    process.send(request)
+            yield answer
 
     def inspect(self, question: str) -> Line:
         process = self._process or self._start()
