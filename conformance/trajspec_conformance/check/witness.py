@@ -27,7 +27,7 @@ from trajspec_conformance.wire.implementation import Implementation
 SHRINK_BUDGET, REPEAT_BUDGET = 3_000_000, 50_000
 """In units of cost, which are roughly microseconds but the same on every run, so that a seed gives one report."""
 OPERATION_COST, RESTART_COST = 200, 120_000
-REPEATS = 8
+REPEATS, SECOND_OPINIONS = 8, 3
 READABLE_COST = OPERATION_COST + 25
 AFTER_OTHERS = ", but only after other managers have run in the same process"
 OTHERWISE = "; the same calls were answered otherwise in a fresh process"
@@ -68,12 +68,14 @@ class WitnessFinder:
         """`history` is what the process had played before."""
         small = self._shrunk(self._unclaimed, restarting=False)
         for trace in (small, self._seen.operations):
-            plays = self._in_fresh_process(*self._repeated(trace))
+            plays = self._in_fresh_process(*(traces := self._repeated(trace)))
             if all(plays):
                 return next(filter(None, plays))
-        for traces in (self._repeated(small), self._repeated(self._unclaimed), [[*history, *self._unclaimed * 2]]):
-            if found := self._if_repeatable(traces):
-                return found
+            if any(plays):
+                return self._leak_or_chance(traces, plays)
+        traces = [[*history, *self._unclaimed * 2]]
+        if any(plays := self._in_fresh_process(*traces)):
+            return self._leak_or_chance(traces, plays)
         return self._renamed(self._seen, NONDETERMINISTIC, OTHERWISE)
 
     def of_hang(self, before: Sequence[Operation], *, doubted: bool) -> Sighting:
@@ -93,15 +95,12 @@ class WitnessFinder:
     def still_fails(self, operations: Sequence[Operation]) -> bool:
         return self._first_sighting(self.play(operations)) is not None
 
-    def _if_repeatable(self, traces: Sequence[Sequence[Operation]]) -> Sighting | None:
-        """If two fresh processes fail these traces at the same places."""
-        first = self._in_fresh_process(*traces)
-        if not any(first):
-            return None
-        places = ([one and one.position for one in plays] for plays in (first, self._in_fresh_process(*traces)))
-        if next(places) != next(places):
-            shown = next(filter(None, first))
-            return self._renamed(shown, NONDETERMINISTIC, OTHERWISE)
+    def _leak_or_chance(self, traces: Sequence[Sequence[Operation]], first: Sequence[Sighting | None]) -> Sighting:
+        """A fresh process has failed some of these traces. It is a leak if others fail at the very same places."""
+        for _ in range(SECOND_OPINIONS):
+            again = self._in_fresh_process(*traces)
+            if [one and one.position for one in again] != [one and one.position for one in first]:
+                return self._renamed(next(filter(None, first)), NONDETERMINISTIC, OTHERWISE)
         if len(traces) > 1 and first[0]:
             return first[0]  # It is wrong only the first time.
         joined = [operation for trace in traces for operation in trace]

@@ -74,10 +74,8 @@ class WholeEncoder:
         if not isinstance(operation, RecordTurn):
             return dumps(line)
         known, history = self._texts[operation.key], line.pop("prompt_messages")
-        now = [known.get(id(one)) or (one, dumps(one)) for one in history]
-        known.clear()
-        known.update(zip(map(id, history), now, strict=True))
-        return f'{dumps(line)[:-1]},"prompt_messages":[{",".join([text for _, text in now])}]}}'
+        texts = [(known.get(id(one)) or known.setdefault(id(one), (one, dumps(one))))[1] for one in history]
+        return f'{dumps(line)[:-1]},"prompt_messages":[{",".join(texts)}]}}'
 
 
 def _stated(record: Any, spelled_out: Collection[str], prefix: str = "") -> Line:
