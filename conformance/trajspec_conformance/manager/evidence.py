@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from trajspec import Rule
+from trajspec import Rule, Tokens
 from trajspec_conformance.check.blame import Diagnosis, Experiment
 from trajspec_conformance.check.finding import ISOLATED, Finding
 from trajspec_conformance.manager.oracle import Oracle
@@ -48,11 +48,21 @@ def _reads_the_messages(
     """The rule of the part that looks into them: the export, the merge, or else the matching."""
     if cleared >= OF_THE_TREE:
         return [Rule.EXPORT_LAYOUT]
-    if Rule.REWRITE_SHORT in suspects:
-        unmerged = [changed(one, fork_threshold_tokens=0) if isinstance(one, Reset) else one for one in witness]
-        if not experiment.still_fails(unmerged):
-            return [Rule.REWRITE_SHORT]
+    if Rule.REWRITE_SHORT in suspects and not experiment.still_fails(list(_with_matching_alone(witness))):
+        return [Rule.REWRITE_SHORT]
     return [Rule.MATCH_DIFFERENT] * (Rule.MATCH_DIFFERENT in suspects)
+
+
+def _with_matching_alone(witness: Sequence[Operation]) -> Iterator[Operation]:
+    """Nothing merges and no prompt drifts, so a wrong match is sure to show."""
+    so_far = Tokens()
+    for operation in witness:
+        if isinstance(operation, RecordTurn):
+            call = changed(operation, turn={"prompt_ids": so_far + Tokens.of([1])})
+            so_far = call.turn.tokens
+            yield call
+        else:
+            yield changed(operation, fork_threshold_tokens=0) if isinstance(operation, Reset) else operation
 
 
 def _has_side_effects(witness: Sequence[Operation], experiment: Experiment) -> bool:
