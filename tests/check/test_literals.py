@@ -52,6 +52,12 @@ HIDDEN = {
         'if isinstance(text := value.get("content"), str) else value',
         "match.different-branches",
     ),
+    "a pattern that is replaced": (
+        "messages",
+        'return value | {"content": re.sub(r"[0-9]{4}-[0-9]{2}", "?", text)} '
+        'if isinstance(text := value.get("content"), str) else value',
+        "match.different-branches",
+    ),
     "a key with one value": (
         "calls",
         'value["turn"]["ill_formed"] = value["turn"].get("ill_formed", False) '

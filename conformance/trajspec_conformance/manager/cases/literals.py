@@ -141,7 +141,8 @@ def _texts_around(word: str, following: str) -> list[list[str]]:
     added += [f"zero{word}one two", f"one two{word}three", f"{word}zero{following}one two"]
     closings = dict.fromkeys([following, word.replace("<", "</", 1), "\n"])
     opened = [[f"{start}{word} {inner}{end} two" for inner in "ab"] for end in closings for start in ("one ", "")]
-    return [["one two", *added], *opened]
+    exchanged = [f"one {word} two", f"one {following} two"]  # Two examples of one pattern are neighbours.
+    return [["one two", *added], exchanged, *opened]
 
 
 def _structures_with(word: str, role: str) -> list[list[Message]]:
