@@ -51,15 +51,6 @@ def continues(earlier: Exchange, variant: int) -> Request:
     return [*earlier.echo, message("user", f"more {variant}")], [*earlier.tokens, 20 + variant]
 
 
-def returns_tool_results(earlier: Exchange, variant: int) -> Request:
-    results = [message("tool", f"result {number}") for number in range(variant % 3 + 1)]
-    return earlier.echo + results, earlier.tokens + [30] * len(results)
-
-
-def prefills(earlier: Exchange, _: int) -> Request:
-    return earlier.echo, earlier.tokens
-
-
 def retries(earlier: Exchange, _: int) -> Request:
     return earlier.history, earlier.prompt
 
@@ -74,24 +65,6 @@ def rewrites(earlier: Exchange, variant: int) -> Request:
     """With the same tokens or with others; followed by a message or by none."""
     history = [*earlier.history, message("assistant", f"rewritten {variant % 2}"), message("user", "go on")]
     return history[: -1 if variant == 2 else None], [*(earlier.tokens if variant % 2 else earlier.prompt), 50]
-
-
-def replays_foreign_reply(earlier: Exchange, variant: int) -> Request:
-    foreign = [message("user", "ask another"), message("assistant", "from another model"), message("user", "so?")]
-    return earlier.echo + foreign[variant % 2 :], [*earlier.tokens, 60, 61]
-
-
-def starts_sub_agent(earlier: Exchange, variant: int) -> Request:
-    return [message("system", f"helper {variant % 2}"), earlier.history[-1]], [1, 70 + variant % 2, 3]
-
-
-def compacts(earlier: Exchange, variant: int) -> Request:
-    summary = [
-        earlier.history[0],
-        message("user", "the story so far"),
-        *earlier.echo[len(earlier.echo) - variant % 3 :],
-    ]
-    return summary, [*earlier.prompt[:2], 80]
 
 
 def _changed(tokens: list[int], position: int) -> list[int]:
