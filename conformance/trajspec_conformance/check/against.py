@@ -1,21 +1,18 @@
 """A subject whose answers are judged by an earlier version's, and not by the laws or the rules."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 from attrs import evolve
 
-from trajspec_conformance.check.blame import Diagnosis, Experiment
 from trajspec_conformance.check.differences import FAILED_ALIKE, OPEN_ENDED, UNCHANGED, DifferenceJudge, differences
-from trajspec_conformance.check.finding import Finding
-from trajspec_conformance.check.report import Profile
 from trajspec_conformance.check.source import Source, surveyed
-from trajspec_conformance.check.suite import Machine, OpenTrial, Subject, Suite
+from trajspec_conformance.check.suite import Subject, Suite
 from trajspec_conformance.check.trial import Trial
 from trajspec_conformance.errors import CannotJudge
 from trajspec_conformance.trace.answers import Answer
-from trajspec_conformance.trace.case import Case
 from trajspec_conformance.trace.operations import Operation
 from trajspec_conformance.wire.capabilities import Level
 from trajspec_conformance.wire.compared import Compared, ComparedAnswer
@@ -49,18 +46,17 @@ def _asked_again(implementation: Implementation, asked: Sequence[tuple[Operation
 
 
 class _ComparingSuite:
+    """The subject's own cases and search, under another judge."""
+
     rules, deviations = frozenset({UNCHANGED}), frozenset[str]()
 
     def __init__(self, inner: Suite, both: Compared) -> None:
         self._inner, self._both = inner, both
         self._totals: Counter[str] = Counter()
-        self.level, self.ranking, self.simplifiers = inner.level, inner.ranking, inner.simplifiers
-        self.is_cheap_to_measure = inner.is_cheap_to_measure
         self.unsupported = dict.fromkeys(sorted(inner.unsupported.keys() - {"tree"}), tuple[str, ...]())
 
-    @property
-    def survey(self) -> Sequence[Operation]:
-        return self._inner.survey
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._inner, name)
 
     def new_trial(self) -> Trial:
         trial = self._inner.new_trial()
@@ -83,27 +79,9 @@ class _ComparingSuite:
                 evolve(one, findings=judge.judge(one.operation, one.answer).findings) for one in trial.steps
             ]
 
-    def cases(self) -> Iterable[Case]:
-        return self._inner.cases()
-
-    def closing(self, played: Sequence[Operation]) -> Iterable[Operation]:
-        return self._inner.closing(played)
-
-    def machine(self) -> Machine:
-        return self._inner.machine()
-
-    def notice(self, played: Sequence[Operation]) -> None:
-        self._inner.notice(played)
-
-    def diagnose(self, finding: Finding, witness: Sequence[Operation], experiment: Experiment) -> Diagnosis:
-        return self._inner.diagnose(finding, witness, experiment)
-
     def notes(self) -> Iterator[str]:
         yield from self._inner.notes()
         if unsteady := ", ".join(sorted(self._both.unsteady)):
             yield f"not compared, as they differ between two runs of the earlier version: {unsteady}"
         if count := self._totals[FAILED_ALIKE]:
             yield f"both versions raised the same error in {count:,} calls; the rest of those sessions was not compared"
-
-    def profile(self, open_trial: OpenTrial) -> Profile | None:
-        return self._inner.profile(open_trial)

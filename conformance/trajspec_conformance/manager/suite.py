@@ -27,8 +27,8 @@ from trajspec_conformance.manager.simplifiers import SIMPLIFIERS
 from trajspec_conformance.trace.builders import drop, message, record, reset, tree
 from trajspec_conformance.trace.case import Case
 from trajspec_conformance.trace.editing import expecting
-from trajspec_conformance.trace.live_sessions import LiveSessions
-from trajspec_conformance.trace.operations import GetTrajectory, Operation, RecordTurn, Reset
+from trajspec_conformance.trace.operations import Operation
+from trajspec_conformance.trace.whole_sessions import whole_sessions
 from trajspec_conformance.wire.capabilities import EVERYTHING, INPUT_KINDS, Capabilities, Level
 from trajspec_conformance.wire.implementation import Implementation
 
@@ -96,7 +96,9 @@ class ManagerSuite:
 
     def closing(self, played: Sequence[Operation]) -> Iterator[Operation]:
         """Without the reference, `isolated` is shown by playing each session again with nothing around it."""
-        alone = [] if self.level == "exact" else [*filter(is_compared_with_reruns, _sessions_in_company(played))]
+        sessions = () if self.level == "exact" else whole_sessions(played)
+        exported = ([one.reset, *one.calls, one.export] for one in sessions if one.export and one.had_company)
+        alone = [*filter(is_compared_with_reruns, exported)]
         for session in alone[:: len(alone) // MOST_PLAYED_ALONE + 1]:
             yield from (expecting(operation, None) for operation in session)
 
@@ -159,22 +161,6 @@ def _out_of_reach_at_fixed_threshold(declared: Capabilities) -> Sequence[Rule]:
     if fixed == 1 and "empty_turns" not in declared.supports:  # No reply that it takes is short.
         return [Rule.REWRITE_OFF, Rule.REWRITE_SHORT, Rule.REWRITE_NOTE, Rule.DRIFT_REALIGN]
     return [Rule.REWRITE_OFF]
-
-
-def _sessions_in_company(played: Sequence[Operation]) -> Iterator[Sequence[Operation]]:
-    """Those that were exported, each as a trace of its own, unless that is all that its manager saw."""
-    resets: dict[int, Reset] = {}
-    live = LiveSessions[list[Operation]](list)
-    since_reset = 0
-    for operation in played:
-        ended, since_reset = live.end(operation), since_reset + 1
-        if isinstance(operation, Reset):
-            resets[operation.manager], since_reset = operation, 0
-        elif isinstance(operation, RecordTurn) and not operation.miscounts_logprobs:
-            live[operation.key].append(operation)
-        elif isinstance(operation, GetTrajectory):
-            in_company = (calls for calls in ended if len(calls) + 1 != since_reset or len(resets) > 1)
-            yield from ([resets[operation.manager], *calls, operation] for calls in in_company)
 
 
 def _shows_tree(implementation: Implementation) -> bool:

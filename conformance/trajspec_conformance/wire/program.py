@@ -43,11 +43,18 @@ class Program(Implementation):
         self._start()
 
     def answers(self, operations: Sequence[Operation]) -> Iterator[Answer]:
-        requests, is_sent = map(self._request, operations), False
-        for operation in operations:
+        requests, sent = map(self._request, operations), 0
+
+        def send_first(count: int) -> LineProcess:
+            nonlocal sent
             process = self._process or self._start()
-            for request in islice(requests, None if self.sends_ahead else 1 - is_sent):
+            for request in islice(requests, None if self.sends_ahead else count - sent):
                 process.send(request)
+            sent = count
+            return process
+
+        for number, operation in enumerate(operations, 1):
+            process = send_first(number)
             try:
                 said = read_object(process.receive(self._time_limit or self.capabilities.time_limit))
             except (ProcessHalted, Malformed) as error:
@@ -61,9 +68,8 @@ class Program(Implementation):
                 raise
             answer = as_answer(operation, said)
             # Only an error can end a trace early. Otherwise the program gets to work while this answer is judged.
-            if is_sent := answer.error is None:
-                for request in islice(requests, 1):
-                    process.send(request)
+            if answer.error is None:
+                send_first(number + 1)
             yield answer
 
     def inspect(self, question: str) -> Line:

@@ -11,9 +11,9 @@ from trajspec_conformance.errors import CannotJudge
 from trajspec_conformance.manager.inputs.pairs import Trace
 from trajspec_conformance.trace.builders import export
 from trajspec_conformance.trace.editing import expecting
-from trajspec_conformance.trace.live_sessions import LiveSessions
-from trajspec_conformance.trace.operations import GetTrajectory, Operation, RecordTurn, Reset
+from trajspec_conformance.trace.operations import Operation, RecordTurn
 from trajspec_conformance.trace.reader import Warn, read_trace, trace_files
+from trajspec_conformance.trace.whole_sessions import whole_sessions
 
 MOST_SESSIONS, MOST_TOKENS = 200, 50_000_000
 """Of a corpus. Tokens are counted in every prompt."""
@@ -51,18 +51,6 @@ def is_small(session: Trace) -> bool:
 
 def sessions_of(operations: Iterable[Operation]) -> Iterator[Trace]:
     """Each with its reset and an export, as the only session of instance 0."""
-    resets: dict[int, Reset] = {}
-    live = LiveSessions[list[RecordTurn]](list)
-
-    def alone(calls: Sequence[RecordTurn], ending: Operation | None = None) -> Trace:
-        request = ending if isinstance(ending, GetTrajectory) else export(calls[0].sid)
-        trace = [resets.get(calls[0].manager, Reset()), *calls, request]
-        return [evolve(expecting(one, None), manager=0) if one.manager else expecting(one, None) for one in trace]
-
-    for operation in operations:
-        yield from (alone(calls, operation) for calls in live.end(operation))
-        if isinstance(operation, Reset):
-            resets[operation.manager] = operation
-        elif isinstance(operation, RecordTurn) and not operation.miscounts_logprobs:
-            live[operation.key].append(operation)
-    yield from (alone(live[key]) for key in live)
+    for session in whole_sessions(operations):
+        trace = [session.reset, *session.calls, session.export or export(session.calls[0].sid)]
+        yield [evolve(expecting(one, None), manager=0) if one.manager else expecting(one, None) for one in trace]
