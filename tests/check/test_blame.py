@@ -53,6 +53,14 @@ def test_a_fork_in_the_drift_rule_is_found_and_passes_once_it_is_waived():
     assert check(fork, waivers=[Waiver("drift.short-reply-realigns", "ours")]).failures == ()
 
 
+def test_a_golden_case_is_shrunk_in_its_tokens_and_with_its_threshold():
+    def forks_after_a_long_reply(earlier, _, threshold, right):
+        return Drift.FORK if right is Drift.REALIGN and len(earlier.output_ids) > 2 * threshold else right
+
+    _, turns, tokens = only_failure(Variant(drift(forks_after_a_long_reply)))
+    assert turns == 2 and tokens <= 2 * 6
+
+
 def test_a_refused_argument_is_named_with_the_way_round_it():
     failure, _, _ = only_failure(refuses_a_reward)
     assert failure.finding.rule == "export.whole-reward" and "--without reward" in failure.needs[0]

@@ -16,7 +16,7 @@ from collections.abc import Callable, Sequence
 from attrs import evolve, frozen
 
 from trajspec_conformance.check.finding import ISOLATED, NONDETERMINISTIC, Finding
-from trajspec_conformance.check.shrink import fewer_operations, shrink
+from trajspec_conformance.check.shrink import Simplifier, fewer_operations, shrink
 from trajspec_conformance.check.suite import Suite
 from trajspec_conformance.check.trial import Step
 from trajspec_conformance.trace.case import Case
@@ -122,9 +122,9 @@ class WitnessFinder:
             spent += sum(map(_cost, steps))
             return self._first_sighting(steps) is not None
 
-        # A golden case keeps its author's messages and tokens, unless there are many.
-        is_readable = self._seen.case.text and max(map(_cost_of_sending, operations)) < READABLE_COST
-        simplifiers = () if restarting or is_readable else self._suite.simplifiers
+        simplifiers = () if restarting else self._suite.simplifiers
+        if self._seen.case.text and max(map(_cost_of_sending, operations)) < READABLE_COST:
+            simplifiers = [*map(_only_shortening, simplifiers)]
         return shrink(operations, [fewer_operations, *simplifiers], still_fails)
 
     def _repeated(self, trace: Sequence[Operation]) -> list[Sequence[Operation]]:
@@ -146,6 +146,16 @@ class WitnessFinder:
     def _renamed(self, seen: Sighting, rule: str, addition: str) -> Sighting:
         finding = evolve(seen.finding, rule=rule, message=seen.finding.message + addition, suspects=frozenset())
         return evolve(seen, finding=evolve(finding, kind=NONDETERMINISTIC) if rule == NONDETERMINISTIC else finding)
+
+
+def _only_shortening(simplify: Simplifier) -> Simplifier:
+    """A golden case keeps its author's words and ids, which read better than plain ones."""
+
+    def length(operations: Sequence[Operation]) -> int:
+        calls = (one for one in operations if isinstance(one, RecordTurn))
+        return sum(len(call.turn.tokens) + len(call.prompt_messages) for call in calls)
+
+    return lambda operations: (one for one in simplify(operations) if length(one) < length(operations))
 
 
 def _cost(step: Step) -> int:

@@ -38,6 +38,8 @@ def fewer_tokens(operations: list[Operation]) -> Iterator[list[Operation]]:
     for start, end in spans(_longest(operations, lambda call: len(call.turn.prompt_ids) + len(call.turn.output_ids))):
         fewer = [_without_tokens(one, start, end) if isinstance(one, RecordTurn) else one for one in operations]
         yield fewer
+        if not isinstance(fewer[0], Reset):
+            fewer = [Reset(manager=fewer[0].manager), *fewer]  # It was implied, and has a threshold to lower.
         for kind, limit in ((GetTrajectory, "max_sample_tokens"), (Reset, "fork_threshold_tokens")):
             lowered = [_lowered(one, limit, end - start) if isinstance(one, kind) else one for one in fewer]
             yield lowered if any(one is not other for one, other in zip(fewer, lowered, strict=True)) else operations
