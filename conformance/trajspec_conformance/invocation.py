@@ -16,6 +16,7 @@ from trajspec_conformance.manager.protocol import Adapter
 from trajspec_conformance.render.cause import describe, headline
 from trajspec_conformance.render.saved_traces import DEFAULT_FOLDER, save_witness
 from trajspec_conformance.render.text import paragraph
+from trajspec_conformance.trace.folders import trace_files
 from trajspec_conformance.wire.capabilities import Level
 from trajspec_conformance.wire.implementation import Implementation, InProcess
 from trajspec_conformance.wiring import Target, suite_for
@@ -36,6 +37,7 @@ class Arguments(TypedDict, total=False):
     seed: int
     strict: bool
     waivers: str | Path | None
+    max_loss: float | None
     time_limit: float | None
     in_process: bool
 
@@ -46,10 +48,11 @@ class Invocation:
     implementation: Implementation
     suite: Suite
     options: Options
+    corpus: Sequence[Path]
 
     def in_full(self, cause: Cause) -> str:
         try:
-            replay, notes = save_witness(cause, DEFAULT_FOLDER, self.target.replay_options), []
+            replay, notes = save_witness(cause, DEFAULT_FOLDER, self.target.replay_options, self.corpus), []
         except CannotJudge as error:  # The verdict stands without it.
             replay, notes = None, [f"note: {error}"]
         return paragraph([headline(cause), *describe(cause, replay, with_tree=self.suite.level == "exact"), *notes])
@@ -78,10 +81,13 @@ def invoke(impl: str | Adapter | None, given: Arguments) -> Invocation:
         implementation = target.beside_earlier_version(InProcess(host_for(adapter, {**target.options}, target.without)))
     else:
         raise CannotJudge("`against` loads the adapter a second time, and so needs its name")
+    corpus = [Path(one).absolute() for one in _listed(given.get("corpus", ()))]
     with implementation:
-        suite = suite_for(implementation, given.get("level"), [*map(Path, _listed(given.get("corpus", ())))])
-    options = Options(seed=given.get("seed", 0), strict=given.get("strict", False), waivers=waived)
-    return Invocation(target, implementation, suite, options)
+        suite = suite_for(implementation, given.get("level"), corpus)
+    options = Options(
+        seed=given.get("seed", 0), strict=given.get("strict", False), waivers=waived, max_loss=given.get("max_loss")
+    )
+    return Invocation(target, implementation, suite, options, trace_files(corpus, lambda _: None))
 
 
 def _listed(items: str | Path | Sequence[str | Path]) -> list[str]:

@@ -10,5 +10,10 @@ def elided(items: Sequence[str], most: int) -> list[str]:
     return [*items[: most // 2], f"... {len(items) - most} more ...", *items[len(items) - (most - most // 2) :]]
 
 
+def not_judged(laws: Sequence[str]) -> str:
+    """For the end of a verdict's line."""
+    return f"; not judged: {', '.join(laws)}" if laws else ""
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -8,7 +8,7 @@ from trajspec.drift import Link
 from trajspec.export_rules import rules_of_export
 from trajspec.fates import Fate, fates
 from trajspec.inputs import ExportRequest
-from trajspec.paths import Path, Run, live, owns, paths, runs
+from trajspec.paths import Path, has_live_output, links, owns, paths, runs
 from trajspec.rules import Rule
 from trajspec.samples import Sample, cut, flags, sample_of, trains
 from trajspec.state import Manager, drop_session, session_of, threshold
@@ -41,24 +41,22 @@ def get_trajectory(manager: Manager, sid: str, request: ExportRequest) -> Export
     samples = tuple(filter(trains, (cut(draft.sample, cap) for draft in drafts)))
 
     every_run = [run for path in every_path for run in runs(path)]
-    links = tuple(turn.link for path in every_path for turn in path.turns if turn.link and owns(path, turn))
+    every_link = links(every_path)
     return Export(
         manager=drop_session(manager, sid).manager,
         samples=samples,
         drafts=drafts,
         fates=fates(session, every_run, cap),
-        links=links,
-        rules=rules_of_export(manager, session, request, every_run, links, [one.sample for one in drafts], samples),
+        links=every_link,
+        rules=rules_of_export(
+            manager, session, request, every_run, every_link, [one.sample for one in drafts], samples
+        ),
     )
 
 
 def _drafts(every_path: Sequence[Path], request: ExportRequest) -> Iterator[Draft]:
     for path in every_path:
         path_flags = flags(path)
-        for run in filter(_has_live_output, runs(path)):
+        for run in filter(has_live_output, runs(path)):
             owned = tuple(turn.index for turn in run.turns if owns(path, turn))
             yield Draft(owned, sample_of(run, path_flags, request))
-
-
-def _has_live_output(run: Run) -> bool:
-    return any(turn.record.output_ids for turn in live(run))

@@ -50,8 +50,15 @@ def as_floats(numbers: Iterable[float]) -> tuple[float, ...]:
     return tuple(array("d", list(numbers)))
 
 
+def as_mask_or_null(mask: Iterable[int] | None) -> tuple[int, ...] | None:
+    return None if mask is None else tuple(mask)
+
+
 def as_messages(messages: Sequence[Mapping[str, object]]) -> tuple[JsonObject, ...]:
-    return tuple(map(freeze_object, messages))
+    given = tuple(messages)
+    return (
+        cast("tuple[JsonObject, ...]", given) if {*map(type, given)} == {JsonObject} else (*map(freeze_object, given),)
+    )
 
 
 def as_object_or_null(value: Mapping[str, object] | None) -> JsonObject | None:

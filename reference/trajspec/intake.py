@@ -4,7 +4,7 @@ from attrs import evolve
 
 from trajspec.fields import InvalidInput
 from trajspec.inputs import Call
-from trajspec.matching import attach, descend
+from trajspec.matching import Mount, attach, descend
 from trajspec.rewrite import merge_rewrite
 from trajspec.rules import Rule, applied
 from trajspec.state import (
@@ -13,6 +13,7 @@ from trajspec.state import (
     Generation,
     Manager,
     Node,
+    Session,
     Transition,
     session_of,
     threshold,
@@ -34,11 +35,17 @@ def record_turn(manager: Manager, sid: str, call: Call) -> Transition:
     if logprobs not in (0, tokens):
         raise RejectedTurn("output_log_probs", f"{logprobs} logprobs for {tokens} output tokens")
 
+    session, rules = store(session, descend(session, call.prompt_messages), call, threshold(manager))
+    return Transition(
+        evolve(manager, sessions=manager.sessions | {sid: session}), rules | threshold_rules(manager, rules)
+    )
+
+
+def store(session: Session, mount: Mount, call: Call, threshold: int) -> tuple[Session, frozenset[Rule]]:
+    """The session with an accepted call, whose history has matched as far as `mount`."""
     turn_index = session.turn_count + 1
     leaf = Node(ASSISTANT, call.response_message, Generation(turn_index, call.turn), call.metadata or NO_METADATA)
-    session, mount = merge_rewrite(session, descend(session, call.prompt_messages), threshold(manager))
+    session, mount = merge_rewrite(session, mount, threshold)
     session, mounted = attach(session, mount, leaf)
-    sessions = manager.sessions | {sid: evolve(session, turn_count=turn_index)}
     stored = {Rule.INTAKE_REPLY_LEAF: True, Rule.INTAKE_TURN_INDEX: True, Rule.INTAKE_METADATA: bool(call.metadata)}
-    rules = mount.rules | threshold_rules(manager, mount.rules) | mounted | applied(stored)
-    return Transition(evolve(manager, sessions=sessions), rules)
+    return Session(session.nodes, turn_index, session.merges), mount.rules | mounted | applied(stored)

@@ -16,9 +16,9 @@ class Mount:
     rules: frozenset[Rule]
 
 
-def descend(session: Session, history: tuple[JsonObject, ...]) -> Mount:
+def descend(session: Session, history: tuple[JsonObject, ...], start: int = ROOT) -> Mount:
     nodes = session.nodes
-    position, depth, tied = ROOT, 0, False
+    position, depth, tied = start, 0, False
     for message in history:
         role = message.get("role")
         equal = [at for at in nodes[position].children if nodes[at].message == message and nodes[at].role == role]

@@ -1,6 +1,6 @@
 """Paths and runs, as chapter 6 defines them: which turns go into one sample, and which of those it trains."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import pairwise, zip_longest
 
 from attrs import frozen
@@ -72,6 +72,15 @@ def live(run: Run) -> Iterator[Turn]:
     for turn, following in zip_longest(run.turns, run.turns[1:]):
         if owns(run.path, turn) and not (following and _drifts(following, Drift.REALIGN)):
             yield turn
+
+
+def has_live_output(run: Run) -> bool:
+    return any(1 in turn.record.mask for turn in live(run))
+
+
+def links(every_path: Iterable[Path]) -> tuple[Link, ...]:
+    """Each once."""
+    return tuple(turn.link for path in every_path for turn in path.turns if turn.link and owns(path, turn))
 
 
 def _link(earlier: Turn, later: Generation, threshold: int) -> Link:

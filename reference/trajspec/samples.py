@@ -1,16 +1,21 @@
 """The sample of a run, the flags of its path, and the cut."""
 
-from attrs import evolve, frozen
+from collections.abc import Callable, Sequence
+from typing import TypeVar, cast
 
-from trajspec.frozen import Json, JsonObject
-from trajspec.inputs import ExportRequest
+from attrs import evolve, field, frozen
+
+from trajspec.frozen import Json, JsonObject, freeze_object
+from trajspec.inputs import ExportRequest, TurnRecord
 from trajspec.paths import Path, Run, live
 from trajspec.tokens import Tokens
+
+Item = TypeVar("Item")
 
 
 @frozen(kw_only=True)
 class Sample:
-    """One training row. The mask and the logprobs cover its last `response_length` tokens."""
+    """One training row. The mask, the logprobs and each channel cover its last `response_length` tokens."""
 
     index: int | str | None
     group_index: int | str | None
@@ -24,6 +29,7 @@ class Sample:
     reward: float
     status: str
     metadata: JsonObject
+    channels: JsonObject = field(factory=JsonObject, converter=freeze_object)
 
 
 def flags(path: Path) -> dict[str, bool]:
@@ -37,12 +43,8 @@ def flags(path: Path) -> dict[str, bool]:
 def sample_of(run: Run, path_flags: dict[str, bool], request: ExportRequest) -> Sample:
     """It trains the outputs of the run's live turns."""
     start, tokens = len(run.turns[0].record.prompt_ids), run.turns[-1].record.tokens
-    length = len(tokens) - start
-    mask, logprobs = [0] * length, [0.0] * length
-    for turn in live(run):
-        offset, count = len(turn.record.prompt_ids) - start, len(turn.record.output_ids)
-        mask[offset : offset + count] = [1] * count
-        logprobs[offset : offset + count] = turn.record.output_log_probs or [0.0] * count
+    records, region = [turn.record for turn in live(run)], range(start, len(tokens))
+    names = dict.fromkeys(name for record in records for name in record.channels or ())
     base = request.base_sample
     return Sample(
         index=base.index,
@@ -51,13 +53,44 @@ def sample_of(run: Run, path_flags: dict[str, bool], request: ExportRequest) -> 
         prompt=base.prompt,
         label=base.label,
         tokens=tokens,
-        response_length=length,
-        loss_mask=tuple(mask),
-        rollout_log_probs=tuple(logprobs),
+        response_length=len(region),
+        loss_mask=mask_over(region, records),
+        rollout_log_probs=logprobs_over(region, records),
         reward=request.reward,
         status="completed",
         metadata=JsonObject({**(request.extra_metadata or {}), **path_flags}),
+        channels={name: channel_over(region, records, name) for name in names},
     )
+
+
+def mask_over(region: range, turns: Sequence[TurnRecord]) -> tuple[int, ...]:
+    return _laid_out(region, turns, lambda turn: turn.mask, elsewhere=0)
+
+
+def logprobs_over(region: range, turns: Sequence[TurnRecord]) -> tuple[float, ...]:
+    return _laid_out(region, turns, lambda turn: _where_trained(turn, turn.output_log_probs, 0.0), elsewhere=0.0)
+
+
+def channel_over(region: range, turns: Sequence[TurnRecord], name: str) -> tuple[Json, ...]:
+    return _laid_out(region, turns, lambda turn: _where_trained(turn, turn.channel(name), None), elsewhere=None)
+
+
+def _laid_out(
+    region: range, turns: Sequence[TurnRecord], values_of: Callable[[TurnRecord], Sequence[Item]], elsewhere: Item
+) -> tuple[Item, ...]:
+    """An item for each position of the region. A turn's values begin where its output does."""
+    items = [elsewhere] * len(region)
+    for turn in turns:
+        offset, values = len(turn.prompt_ids) - region.start, values_of(turn)
+        items[offset : offset + len(values)] = values
+    del items[len(region) :]
+    return tuple(items)
+
+
+def _where_trained(turn: TurnRecord, values: Sequence[Item], elsewhere: Item) -> Sequence[Item]:
+    if not turn.output_mask:
+        return values
+    return [value if meant else elsewhere for value, meant in zip(values, turn.output_mask, strict=False)]
 
 
 def cut(sample: Sample, cap: int) -> Sample:
@@ -66,8 +99,14 @@ def cut(sample: Sample, cap: int) -> Sample:
         return sample
     start = len(sample.tokens) - sample.response_length
     kept = max(cap - start, 0)
-    mask, logprobs = sample.loss_mask[:kept], sample.rollout_log_probs[:kept]
-    return evolve(sample, tokens=sample.tokens[:cap], response_length=kept, loss_mask=mask, rollout_log_probs=logprobs)
+    return evolve(
+        sample,
+        tokens=sample.tokens[:cap],
+        response_length=kept,
+        loss_mask=sample.loss_mask[:kept],
+        rollout_log_probs=sample.rollout_log_probs[:kept],
+        channels={name: cast("tuple[Json, ...]", values)[:kept] for name, values in sample.channels.items()},
+    )
 
 
 def trains(sample: Sample) -> bool:

@@ -9,7 +9,10 @@ from typing import NamedTuple
 
 from tests.conftest import ROOT
 from trajspec_conformance import cli
-from trajspec_conformance.trace.encoding import as_json_lines
+from trajspec_conformance.manager.oracle import Oracle
+from trajspec_conformance.trace.decoding import decode_operation
+from trajspec_conformance.trace.encoding import as_json_lines, to_plain
+from trajspec_conformance.trace.resolving import Resolver
 
 DATA = ROOT / "tests" / "data"
 ROLES = {"u": "user", "a": "assistant", "t": "tool"}
@@ -56,6 +59,16 @@ def sample(tokens, mask):
 def export(*samples, sid="s", **fields):
     answer = {"expect": {"samples": samples}} if samples else {}
     return {"op": "get_trajectory", "sid": sid, "base_sample": {}, **answer, **fields}
+
+
+def answered(*lines):
+    """With the reference's samples in each export that has no `expect`."""
+    oracle, resolver, whole = Oracle(), Resolver(), []
+    for line in lines:
+        answer = oracle.follow(resolver.whole(decode_operation(line))).answer
+        is_open = line["op"] == "get_trajectory" and "expect" not in line
+        whole.append(line | {"expect": {"samples": to_plain(answer.samples)}} if is_open else line)
+    return whole
 
 
 FIRST = turn("u1", "a1", [1, 2], [10, 11])

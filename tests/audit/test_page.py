@@ -7,14 +7,14 @@ import subprocess
 
 import pytest
 
-from tests.audit.support import FIRST, REALIGNING, REWRITING, audit, export
+from tests.audit.support import FIRST, REALIGNING, REWRITING, answered, audit, export
 
 HOSTILE = "</noscript></script><img src=x onerror='document.title=1'>\"[bold]\x1b[2J\u202e\ud800{{7*7}}"
 
 
 def hostile_session():
     reply = {"role": "assistant", "content": HOSTILE, HOSTILE: 1}
-    return [line | {"sid": HOSTILE} for line in (FIRST | {"response_message": reply}, REWRITING, export())]
+    return [line | {"sid": HOSTILE} for line in answered(FIRST | {"response_message": reply}, REWRITING, export())]
 
 
 def in_chromium(page, script):
@@ -39,7 +39,7 @@ def test_text_stays_text_in_the_terminal():
 
 
 def test_a_strip_shows_each_lost_output_where_it_stood(tmp_path):
-    audit([FIRST, REALIGNING, export(), FIRST, export(max_sample_tokens=3)], "--html", tmp_path / "page.html")
+    audit(answered(FIRST, REALIGNING, export(), FIRST, export(max_sample_tokens=3)), "--html", tmp_path / "page.html")
     strips = re.findall('class="bar strip">(.*)', (tmp_path / "page.html").read_text())
     assert [re.findall('title="(.*?)"', strip) for strip in strips] == [
         ["context: 0–2", "realign: 2–4", "context: 4–5", "trained: 5–6"],
@@ -47,8 +47,18 @@ def test_a_strip_shows_each_lost_output_where_it_stood(tmp_path):
     ]
 
 
+def test_the_page_says_which_sessions_were_not_judged(tmp_path):
+    others = [FIRST | {"sid": "eval"}, {"op": "drop_session", "sid": "eval"}, FIRST | {"sid": "killed"}]
+    for options, label in (((), "unjudged"), (["--forecast"], "forecast")):
+        audit([*answered(FIRST, export()), *others], "--html", tmp_path / "page.html", *options)
+        labels = re.findall(r"<summary><span>(\w+) .*?<small>(.*?)</small>", (tmp_path / "page.html").read_text())
+        assert sorted(labels) == [("eval", "dropped"), ("killed", label)]
+
+
 def test_a_thousand_sessions_in_a_browser(tmp_path):
-    others = [line | {"sid": f"run-{number}"} for number in range(999) for line in (FIRST, REALIGNING, export())]
+    others = [
+        line | {"sid": f"run-{number}"} for number in range(999) for line in answered(FIRST, REALIGNING, export())
+    ]
     assert audit([*hostile_session(), *others], "--html", tmp_path / "page.html").status == 0
     seen = in_chromium(
         tmp_path / "page.html",

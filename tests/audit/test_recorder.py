@@ -1,82 +1,25 @@
 import copy
 import gzip
 import json
-import multiprocessing
 import os
 import pickle
-import resource
 import signal
 import subprocess
 import sys
 from array import array
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from math import nan
 from types import SimpleNamespace
 
 import pytest
 
+from tests.audit.recorded import Manager, disk_full_at, endings, in_child, lines_of, send, whole_session
 from tests.audit.support import CLEAN, DATA, FIRST, audit, run, said, turn
+from tests.faults.harmless import row_per_call as to_rows
 from trajspec_conformance import FunctionAdapter, record
-from trajspec_conformance.adapters.reference import ReferenceAdapter, ReferenceManager
+from trajspec_conformance.adapters.reference import ReferenceAdapter
 from trajspec_conformance.recorder import file
-from trajspec_conformance.trace.arguments import ARGUMENTS
-from trajspec_conformance.trace.extends import LineExpander
-
-
-class Manager(ReferenceManager):
-    """As lax as slime about what it never reads, and with its threshold in the same place."""
-
-    def __init__(self, threshold=1024):
-        super().__init__(fork_threshold_tokens=threshold)
-        self._fork_threshold = threshold
-
-    def record_turn(self, sid, metadata=None, **call):
-        super().record_turn(sid, **call)
-
-    def get_trajectory(self, sid, reward=0.0, **request):
-        self.has_session(sid)
-        return [one | {"reward": reward} for one in super().get_trajectory(sid, **request)]
-
-
-def send(manager, line, sid=None):
-    arguments = {name: line[name] for name in ARGUMENTS.get(line["op"], ()) if name in line}
-    return getattr(manager, line["op"])(sid or line["sid"], **copy.deepcopy(arguments))
-
-
-def whole_session(manager, sid):
-    for line in (FIRST, CLEAN):
-        send(manager, line, sid)
-    return manager.get_trajectory(sid, base_sample={})
-
-
-def lines_of(path):
-    expander = LineExpander()
-    return [expander.whole(json.loads(text)) for text in path.read_text().splitlines()]
-
-
-def endings(path):
-    """Of a recording that both commands pass."""
-    status, text, report = audit(path)
-    assert (status, run("replay", path).status) == (0, 0), text
-    return sorted((one["sid"], one["ending"], one["trained"]) for one in report["sessions"])
-
-
-@contextmanager
-def disk_full_at(size):
-    before = resource.getrlimit(resource.RLIMIT_FSIZE)
-    resource.setrlimit(resource.RLIMIT_FSIZE, (size, before[1]))
-    try:
-        yield
-    finally:
-        resource.setrlimit(resource.RLIMIT_FSIZE, before)
-
-
-def in_child(function, *arguments):
-    child = multiprocessing.get_context("fork").Process(target=function, args=arguments)
-    child.start()
-    child.join()
-    return child.exitcode
 
 
 def test_what_is_read_back_is_what_was_passed(tmp_path):
@@ -140,14 +83,14 @@ def test_a_call_that_cannot_be_written_ends_only_its_sessions_recording(tmp_path
     manager.record_turn("s", turn=CLEAN["turn"], prompt_messages=history, response_message=None)
     assert manager.get_trajectory("s", base_sample={})[0]["loss_mask"] == (1, 1, 0, 1)
     whole_session(manager, "s")
-    assert endings(path) == [("s", "exported", 3), ("s", "unanswered", 2)]
+    assert endings(path, gaps=1) == [("s", "exported", 3), ("s", "unrecorded", 0)]
     assert "session 's' is not recorded" in caplog.text
 
 
 def test_malformed_samples_are_a_finding(tmp_path):
-    rows = [{"tokens": [-100], "loss_mask": [1], "rollout_log_probs": [0.0]}]
+    rows = [{"tokens": [1], "response_length": "one", "loss_mask": [1], "rollout_log_probs": [0.0]}]
     assert whole_session(record(FunctionAdapter(lambda _: rows, name="bad"), tmp_path).new_manager(), "s") == rows
-    assert "expect.samples[0].tokens" in audit(tmp_path).report["violations"][0]["message"]
+    assert "expect.samples[0].response_length" in audit(tmp_path).report["violations"][0]["message"]
 
 
 def test_a_rejection_is_raised_and_recorded(tmp_path):
@@ -169,7 +112,7 @@ def test_a_session_goes_on_after_a_failed_export(tmp_path):
         with pytest.raises(KeyError):
             whole_session(manager, "s")
     report = audit(tmp_path).report
-    assert ([one["line"] for one in report["violations"]], report["totals"]["turns"]) == ([4, 7], 4)
+    assert ([one["line"] for one in report["violations"]], report["totals"]["unjudged"]) == ([4, 7], 6)
 
 
 def test_a_session_that_began_earlier_is_left_out(tmp_path):
@@ -177,7 +120,7 @@ def test_a_session_that_began_earlier_is_left_out(tmp_path):
     record(record(manager, tmp_path), tmp_path)
     for sid in ("s", "t"):
         whole_session(manager, sid)
-    assert endings(tmp_path) == [("t", "exported", 3)]
+    assert endings(tmp_path, gaps=1) == [("s", "unrecorded", 0), ("t", "exported", 3)]
 
 
 def test_ended_sessions_are_forgotten(tmp_path):
@@ -191,10 +134,17 @@ def test_ended_sessions_are_forgotten(tmp_path):
 
 
 def test_threads(tmp_path):
-    manager, sids = record(Manager(), tmp_path), [f"s{number:02}" for number in range(40)]
+    manager, sids = (
+        record(FunctionAdapter(to_rows, name="rows"), tmp_path).new_manager(),
+        [f"s{number:02}" for number in range(40)],
+    )
     with ThreadPoolExecutor(8) as pool:
         list(pool.map(whole_session, [manager] * len(sids), sids))
-    assert endings(tmp_path) == [(sid, "exported", 3) for sid in sids]
+    status, _, report = audit(tmp_path)
+    assert (status, sorted((one["sid"], one["trained"]) for one in report["sessions"])) == (
+        0,
+        [(sid, 3) for sid in sids],
+    )
 
 
 def test_managers_copies_and_children_never_share_a_file(tmp_path):
@@ -220,7 +170,9 @@ def test_a_killed_process_leaves_every_finished_call(tmp_path):
         os.kill(os.getpid(), signal.SIGKILL)
 
     assert in_child(work) == -signal.SIGKILL
-    assert [(one["ending"], one["sampled"]) for one in audit(tmp_path).report["sessions"]] == [("live", 2)]
+    assert [(one["ending"], one["unjudged"]) for one in audit(tmp_path, "--forecast").report["sessions"]] == [
+        ("live", 2)
+    ]
 
 
 def test_a_full_disk_loses_nothing_once_there_is_room(tmp_path):
@@ -228,7 +180,7 @@ def test_a_full_disk_loses_nothing_once_there_is_room(tmp_path):
         manager = record(Manager(), tmp_path)
         with disk_full_at(500):
             assert whole_session(manager, "s")
-        assert "torn" in audit(tmp_path).report["notes"][0]
+        assert "calls are missing from the recording: a write failed with EFBIG" in audit(tmp_path).text
         whole_session(manager, "s")
 
     assert in_child(work) == 0
@@ -248,7 +200,9 @@ def test_after_a_long_outage_live_sessions_start_again_in_a_new_file(tmp_path, m
     monkeypatch.setattr(file, "MAX_BACKLOG_BYTES", 100)
     assert in_child(work) == 0
     assert len(list(tmp_path.iterdir())) == 2
-    assert endings(tmp_path) == [("live", "exported", 3)]
+    status, _, report = audit(tmp_path)
+    assert (status, [(one["sid"], one["trained"]) for one in report["sessions"]]) == (1, [("live", 3)])
+    assert {one["rule"] for one in report["data_findings"]} == {"unrecorded"}
 
 
 def test_a_path_that_cannot_be_written_is_one_warning(tmp_path, caplog):
@@ -267,8 +221,9 @@ def test_it_is_light_on_a_training_process():
 
 def test_agentcores_manager(tmp_path):
     gateway = pytest.importorskip("agentcore_rl_toolkit.rollout_gateway")
-    manager = record(gateway.TrajectoryManager(), tmp_path, fork_threshold_tokens=0)
+    manager = record(gateway.TrajectoryManager(), tmp_path)
     for line in (FIRST, turn("u1 a1 u2", "a2", [1, 2, 12], [20])):
         send(manager, line | {"turn": gateway.TurnRecord(**line["turn"])})
     manager.get_trajectory("s", base_sample=gateway.BaseTrace())
+    assert audit(tmp_path).report["sessions"][0]["threshold"] == 0
     assert endings(tmp_path) == [("s", "exported", 3)]

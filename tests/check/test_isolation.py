@@ -78,7 +78,7 @@ def test_state_that_outlives_a_manager_is_blamed_on_isolation(run_trajspec, tmp_
     [
         ("print('Loading...')", "received: Loading..."),
         ("raise SystemExit('no licence')", "no licence"),
-        ("print('{\"version\": 2}')", "version: expected 1, got 2"),
+        ("print('{\"version\": 3}')", "version: expected 1, got 3"),
         ("""print('{"version": 1, "capabilities": {"name": "x", "supports": ["tres"]}}')""", "tres"),
         ("import time; time.sleep(60)", "no answer within"),
         (

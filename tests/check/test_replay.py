@@ -5,6 +5,7 @@ import json
 import pytest
 
 from tests.audit.support import CLEAN, DATA, FIRST, export, said, sample, turn
+from trajspec_conformance.manager.laws import LAWS
 
 TOOL_RESULT = {"role": "tool", "content": "7", "tool_call_id": "c"}
 ANSWERED = export(sample([1, 2, 10, 11, 3, 20], [1, 1, 0, 1]))
@@ -63,8 +64,14 @@ def test_a_compact_call_needs_the_capabilities_of_its_plain_form(replay, capabil
 
 
 def test_both_forms_pass_where_both_can_be_sent(replay):
-    assert replay([FIRST, CLEAN, ANSWERED]) == (0, "PASS 1 answer in 1 file\n")
-    assert replay([FIRST, turn("u2", "a2", [3], [20], **EXTENDS), ANSWERED]) == (0, "PASS 1 answer in 1 file\n")
+    assert replay([FIRST, CLEAN, ANSWERED]) == (
+        0,
+        "PASS 1 answer in 1 file; not judged: rewarded, attributed, isolated\n",
+    )
+    assert replay([FIRST, turn("u2", "a2", [3], [20], **EXTENDS), ANSWERED]) == (
+        0,
+        "PASS 1 answer in 1 file; not judged: rewarded, attributed, isolated\n",
+    )
 
 
 @pytest.mark.parametrize(
@@ -94,19 +101,22 @@ def test_the_export_of_a_session_without_turns_is_no_pass_for_one_that_was_skipp
 
 def test_a_verdict_says_if_it_judged_no_export(replay):
     status = {"op": "status", "sid": "s", "expect": {"turn_count": 1}}
-    assert replay([FIRST, status], "reference") == (0, "PASS 1 answer in 1 file, no export judged\n")
+    assert replay([FIRST, status], "reference") == (
+        0,
+        f"PASS 1 answer in 1 file, no export judged; not judged: {', '.join(LAWS)}\n",
+    )
 
 
 def test_a_tree_view_that_fails_its_probe_is_skipped_as_in_a_check(replay):
     view = {"op": "tree", "sid": "s", "expect": {"nodes": []}}
     status, text = replay([view, FIRST, CLEAN, ANSWERED], "tests.faults.late:tree_is_elsewhere")
-    assert (status, text.splitlines()[-1]) == (0, "PASS 1 answer in 1 file, 1 line skipped")
+    assert (status, text.splitlines()[-1].partition(";")[0]) == (0, "PASS 1 answer in 1 file, 1 line skipped")
 
 
 def test_a_session_that_cannot_be_sent_spoils_no_other_and_is_named_in_the_verdict(replay):
     branching = [line | {"sid": "t"} for line in (FIRST, SECOND_CALLS["branches"][0], ANSWERED)]
     status, text = replay([*branching, FIRST, CLEAN, ANSWERED])
-    assert (status, text.splitlines()[-1]) == (0, "PASS 1 answer in 1 file, 2 lines skipped")
+    assert (status, text.splitlines()[-1].partition(";")[0]) == (0, "PASS 1 answer in 1 file, 2 lines skipped")
     assert replay([*branching, FIRST, CLEAN, ANSWERED], "joins:never_exports")[0] == 1
 
 

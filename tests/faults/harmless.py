@@ -71,7 +71,20 @@ def builds_its_own_prompts(calls):
     return {"samples": [{"tokens": tokens, "loss_mask": mask, "rollout_log_probs": logprobs}], "served_prompts": served}
 
 
+def masks_truncated_turns(calls, reward, base_sample):
+    ids = {"group_index": base_sample["group_index"], "rollout_id": base_sample["rollout_id"]}
+    ids["rollout_id"] = base_sample["index"] if ids["rollout_id"] is None else ids["rollout_id"]
+    rows = row_per_call(call for call in calls if call["finish_reason"] != "length")
+    return [row | ids | {"reward": reward} for row in rows]
+
+
+def without_logprobs(calls):
+    return [{name: row[name] for name in ("tokens", "loss_mask")} for row in row_per_call(calls)]
+
+
 SAFE_POLICIES = {
+    "masks_truncated_turns": FunctionAdapter(masks_truncated_turns, name="masks"),
+    "without_logprobs": FunctionAdapter(without_logprobs, name="bare"),
     "divided_reward": Variant(DIVIDES_REWARD),
     "another_realign_gate": Variant(gate(lambda earlier, _: len(earlier.output_ids))),
     "logprobs_under_mask_zero": Variant(logprobs(lambda value, mask: value if mask else -1.0)),

@@ -2,9 +2,9 @@ import pytest
 
 from tests.faults import harmless
 from tests.faults.catalogue import FAULTS, FOUND_LATE, logprobs
-from tests.faults.wrappers import Variant, around, exports, samples
+from tests.faults.wrappers import Variant, around, calls, exports, samples
 from tests.support import blamed, check
-from trajspec_conformance import FunctionAdapter
+from trajspec_conformance import EVERYTHING, FunctionAdapter
 from trajspec_conformance.wiring import Target
 
 slow = pytest.mark.slow
@@ -58,7 +58,7 @@ def drops_a_sample_after_a_rejection(manager):
         rejected.pop()
 
     around("record_turn", record)(manager)
-    exports(lambda rows, _: rows[:1] if rejected else rows)(manager)
+    exports(lambda rows, _: rows[-1:] if rejected else rows)(manager)
 
 
 UNSAFE = {
@@ -78,6 +78,29 @@ UNSAFE = {
         Variant(samples(lambda row, _: {"response_length": sum(row["loss_mask"])})),
     ),
     "no_mask": ("shape", Variant(samples(lambda *_: {"loss_mask": None}))),
+    "ignores_the_cap": ("shape", FAULTS["ignores_cap"][1]),
+    "marks_every_sample_removed": ("complete", Variant(samples(lambda *_: {"remove_sample": True}))),
+    "keeps_only_the_first_sample": ("final", Variant(exports(lambda rows, _: rows[:1]))),
+    "rewards_nothing": ("rewarded", Variant(samples(lambda *_: {"reward": 0.0}))),
+    "function_rewards_nothing": (
+        "rewarded",
+        FunctionAdapter(lambda calls, reward: [row | {"reward": 0} for row in harmless.row_per_call(calls)], name="0"),
+    ),
+    "a_group_for_each_rollout": ("attributed", Variant(samples(lambda row, _: {"group_index": row["index"]}))),
+    "a_rollout_for_each_sample": ("attributed", Variant(samples(lambda row, _: {"rollout_id": sum(row["tokens"])}))),
+    "one_rollout_for_a_group": (
+        "attributed",
+        Variant(samples(lambda row, request: {"rollout_id": request["base_sample"].get("rollout_id", 3)})),
+    ),
+    "drops_the_logprobs_that_it_promises": ("faithful", Variant(samples(lambda *_: {"rollout_log_probs": None}))),
+    "ignores_the_output_mask": (
+        "faithful",
+        Variant(calls(lambda call: call["turn"].pop("output_mask", None)), supports=EVERYTHING | {"output_mask"}),
+    ),
+    "drops_the_channels": (
+        "faithful",
+        Variant(samples(lambda *_: {"channels": {}}), supports=EVERYTHING | {"channels"}),
+    ),
     "modifies_input": ("isolated", FAULTS["appends_reply_to_history"][1]),
     "threshold_of_another_instance": ("isolated", FAULTS["latest_threshold_for_all"][1]),
     "remembers_extra_metadata": ("isolated", FAULTS["remembers_extra_metadata"][1]),

@@ -1,14 +1,23 @@
 """Every law and theorem as a claim about one step of the reference. Both checkers hold it to these same claims."""
 
+from math import isfinite
+
 from attrs import evolve, field, frozen
 
 import trajspec
-from tests.laws.literal import Pairing, is_clean_chain, is_well_shaped, pair_steps, sampled_steps
+from tests.laws.literal import (
+    Pairing,
+    is_clean_chain,
+    is_well_shaped,
+    leaves_last_turn_untrained,
+    pair_steps,
+    sampled_steps,
+)
 from trajspec import BaseSample, Call, Export, ExportRequest, Manager, RejectedTurn, Session, TurnRecord
 
 SID, OTHER_SID = "s", "s2"
 USER, ASSISTANT = trajspec.freeze([{"role": "user", "content": 0}, {"role": "assistant", "content": 0}])
-UNCUT = ExportRequest(base_sample=BaseSample())
+UNCUT = ExportRequest(base_sample=BaseSample(index=7, group_index=3), reward=0.5)
 _OTHER_CALL = Call(turn=TurnRecord([1], [1], "stop"), prompt_messages=[USER], response_message=ASSISTANT)
 OTHER = trajspec.record_turn(Manager(), OTHER_SID, _OTHER_CALL).manager.sessions[OTHER_SID]
 
@@ -65,7 +74,7 @@ class Exported:
         manager = beside_another(threshold, session)
         uncut = trajspec.get_trajectory(Manager(threshold, {SID: session}), SID, UNCUT)
         for cap in caps:
-            request = ExportRequest(base_sample=UNCUT.base_sample, max_sample_tokens=cap)
+            request = ExportRequest(base_sample=UNCUT.base_sample, reward=UNCUT.reward, max_sample_tokens=cap)
             yield cls(threshold, calls, cap, trajspec.get_trajectory(manager, SID, request), uncut)
 
 
@@ -131,7 +140,7 @@ def a_rejected_turn_changes_nothing(step):
 
 
 def shape(step):
-    return step.pairing is not None
+    return step.pairing is not None and all(is_well_shaped(sample, step.cap) for sample in step.export.samples)
 
 
 def faithful(step):
@@ -150,6 +159,22 @@ def complete(step):
     return trains_everything(step) or not is_clean_chain(step.calls, step.cap)
 
 
+def final(step):
+    return trains_everything(step) or not leaves_last_turn_untrained(step.calls, step.export.samples, step.cap)
+
+
+def rewarded(step):
+    rewards = [sample.reward for sample in step.export.samples]
+    return not rewards or (all(map(isfinite, rewards)) and UNCUT.reward in (*rewards, sum(rewards)))
+
+
+def attributed(step):
+    ids = {(sample.group_index, sample.rollout_id) for sample in step.export.samples}
+    return len(ids) < 2 and all(
+        group == UNCUT.base_sample.group_index and rollout is not None for group, rollout in ids
+    )
+
+
 def an_export_is_isolated(step):
     """With a cap, this follows from `cut_only_truncates`."""
     return step.cap != 0 or step.export.samples == step.uncut.samples
@@ -160,7 +185,7 @@ def tokens_are_conserved(step):
     if [fate.turn_index for fate in fates] != list(range(1, len(step.calls) + 1)) or step.pairing is None:
         return False
     for fate, call in zip(fates, step.calls, strict=True):
-        counts = fate.trained, fate.rewrite, fate.realign, fate.cut
+        counts = fate.trained, fate.masked, fate.rewrite, fate.realign, fate.cut
         if any(count < 0 for count in counts) or not fate.sampled == sum(counts) == len(call.turn.output_ids):
             return False
         untrained = sum(one in step.pairing.untrained for one in sampled_steps(call.turn))
@@ -207,6 +232,9 @@ ON_EXPORT = [
     ("faithful", faithful),
     ("once", once),
     ("complete", complete),
+    ("final", final),
+    ("rewarded", rewarded),
+    ("attributed", attributed),
     ("isolated", an_export_is_isolated),
     ("theorem.tokens-are-conserved", tokens_are_conserved),
     ("theorem.threshold-zero-loses-nothing", threshold_zero_loses_nothing),

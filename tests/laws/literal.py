@@ -4,7 +4,7 @@ Only `len`, slices, iteration and `==` touch tokens, and nothing is hashed, so t
 """
 
 from array import array
-from itertools import pairwise
+from itertools import compress, pairwise
 from typing import NamedTuple
 
 
@@ -26,20 +26,22 @@ def _float32(logprob):
 def sampled_steps(turn):
     tokens, start = turn.prompt_ids + turn.output_ids, len(turn.prompt_ids)
     logprobs = [*map(_float32, turn.output_log_probs)] or [None] * len(turn.output_ids)
-    return [Step(logprob, tokens[: at + 1]) for at, logprob in enumerate(logprobs, start)]
+    steps = [Step(logprob, tokens[: at + 1]) for at, logprob in enumerate(logprobs, start)]
+    return list(compress(steps, turn.output_mask)) if turn.output_mask else steps
 
 
 def trained_steps(sample):
     positions = enumerate(zip(sample.loss_mask, sample.rollout_log_probs, strict=True))
     start = len(sample.tokens) - len(sample.loss_mask)
-    return [Step(_float32(logprob), sample.tokens[: start + at + 1]) for at, (mask, logprob) in positions if mask == 1]
+    steps = [Step(_float32(logprob), sample.tokens[: start + at + 1]) for at, (mask, logprob) in positions if mask == 1]
+    return [] if getattr(sample, "remove_sample", False) else steps
 
 
-def is_well_shaped(sample):
+def is_well_shaped(sample, cap=0):
     lengths = (
         0 <= sample.response_length == len(sample.loss_mask) == len(sample.rollout_log_probs) <= len(sample.tokens)
     )
-    return lengths and all(mask in (0, 1) for mask in sample.loss_mask)
+    return lengths and all(mask in (0, 1) for mask in sample.loss_mask) and (cap == 0 or len(sample.tokens) <= cap)
 
 
 def pair_steps(calls, samples):
@@ -66,4 +68,15 @@ def is_clean_chain(calls, cap):
         history = (*earlier.prompt_messages, reply)
         if later.prompt_messages[: len(history)] != history or later.turn.prompt_ids[: len(tokens)] != tokens:
             return False
-    return cap == 0 or all(len(call.turn.prompt_ids) + len(call.turn.output_ids) <= cap for call in calls)
+    return all(ends_well(call.turn, cap) for call in calls)
+
+
+def ends_well(turn, cap):
+    fits = cap == 0 or len(turn.prompt_ids) + len(turn.output_ids) <= cap
+    return fits and turn.finish_reason not in ("length", "abort")
+
+
+def leaves_last_turn_untrained(calls, samples, cap):
+    if not (calls and ends_well(calls[-1].turn, cap)):
+        return False
+    return bool(pair_steps(calls[-1:], samples).untrained)

@@ -8,10 +8,10 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from tests.laws.claims import ASSISTANT, USER
-from tests.laws.literal import is_clean_chain, is_well_shaped, pair_steps, trained_steps
+from tests.laws.literal import is_clean_chain, is_well_shaped, leaves_last_turn_untrained, pair_steps, trained_steps
 from trajspec import Tokens, TurnRecord
 from trajspec_conformance.manager.export_laws import judge_export
-from trajspec_conformance.manager.steps import Source, match_steps
+from trajspec_conformance.manager.steps import Channels, Source, match_steps
 from trajspec_conformance.trace.answers import Row
 from trajspec_conformance.trace.operations import RecordTurn
 
@@ -39,7 +39,11 @@ def _session(random):
             if kind == "retry":
                 prompt, output = earlier.turn.prompt_ids, earlier.turn.output_ids
                 groups = its_groups if random.random() < 0.6 else random.choices(ALIKE, k=len(output))
-        turn = TurnRecord(prompt, output, "stop", _logprobs(random, groups) if random.random() < 0.8 else [])
+        logprobs = _logprobs(random, groups) if random.random() < 0.8 else []
+        mask = random.choices([0, 1], k=len(output)) if random.random() < 0.1 else None
+        turn = TurnRecord(
+            prompt, output, random.choice([*["stop"] * 12, "length", "abort"]), logprobs, output_mask=mask
+        )
         reply = random.choice([*[ASSISTANT] * 10, USER, None])
         turns.append((RecordTurn(sid="s", turn=turn, prompt_messages=history, response_message=reply), groups))
     return turns
@@ -67,26 +71,28 @@ def _sample(random, turns):
             tokens = tokens[start + 1 :]
         case 3:
             mask[:1] = [random.choice([2, -1, 0.5, math.nan])]
-    return Row(tokens=Tokens.of(tokens), loss_mask=(*mask,), rollout_log_probs=(*logprobs,), response_length=length)
+    lists = {"tokens": Tokens.of(tokens), "loss_mask": (*mask,), "rollout_log_probs": (*logprobs,)}
+    return Row(**lists, response_length=length, remove_sample=random.random() < 0.03)
 
 
 def _laws_broken(calls, rows, cap):
     """As the literal reading has it, after the judge has been held to it."""
     verdict = judge_export(calls, rows, cap)
     found = {finding.rule for finding in verdict.findings}
-    if not all(map(is_well_shaped, rows)):
+    if not all(is_well_shaped(row, cap) for row in rows):
         assert (found, verdict.untrained) == ({"shape"}, None)
         return found
     literal = pair_steps(calls, rows)
     incomplete = literal.untrained and is_clean_chain(calls, cap)
     laws = {"faithful": literal.unsampled, "once": literal.repeated, "complete": incomplete}
+    laws["final"] = leaves_last_turn_untrained(calls, rows, cap) and not (incomplete or literal.unsampled)
     assert found == {law for law, steps in laws.items() if steps}
     assert verdict.untrained.total() == len(literal.untrained)
     assert all(count <= len(calls[turn].turn.output_ids) for turn, count in verdict.untrained.items())
 
+    channels = Channels.of([call.turn for call in calls], rows)
     match = match_steps(
-        [Source.sampled(call.turn.prompt_ids, call.turn.output_ids, call.turn.output_log_probs) for call in calls],
-        [Source.trained(row.tokens, row.loss_mask, row.rollout_log_probs) for row in rows],
+        [Source.sampled(call.turn, channels) for call in calls], [Source.trained(row, channels) for row in rows]
     )
     steps = {(number, len(step.through) - 1): step for number, row in enumerate(rows) for step in trained_steps(row)}
     assert Counter(map(steps.get, match.unsampled)) == Counter(literal.unsampled)
@@ -105,8 +111,8 @@ def test_the_judge_agrees_with_the_literal_laws():
         for _ in range(40):
             turns = _session(random)
             rows = [_sample(random, turns) for _ in range(random.randint(0, 3))]
-            cap = random.choice([0, random.randint(1, 9)])
+            cap = random.choice([0, 0, random.randint(1, 9)])
             seen.update(_laws_broken([call for call, _ in turns], rows, cap) or ["none"])
 
     compare()
-    assert min(seen[outcome] for outcome in ("none", "shape", "faithful", "once", "complete")) >= 100
+    assert min(seen[outcome] for outcome in ("none", "shape", "faithful", "once", "complete", "final")) >= 100

@@ -167,7 +167,7 @@ def test_the_fate_of_each_turn(calls, cap, fates):
 
 
 def test_a_fate_counts_nothing_unless_told():
-    assert astuple(Fate(1, 0)) == (1, 0, 0, 0, 0, 0, None)
+    assert astuple(Fate(1, 0)) == (1, 0, 0, 0, 0, 0, None, 0)
 
 
 def test_each_pair_of_turns_is_linked_once():

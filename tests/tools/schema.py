@@ -8,7 +8,7 @@ import json
 import msgspec
 
 from trajspec import JsonObject, Tokens
-from trajspec_conformance.trace import VERSION, Line
+from trajspec_conformance.trace import VERSIONS, Line
 from trajspec_conformance.trace.answers import Answer
 from trajspec_conformance.trace.decoding import every_operation
 from trajspec_conformance.wire.capabilities import Hello
@@ -30,13 +30,18 @@ def schema() -> Line:
     for kind in kinds.values():
         for name in ("expect", "spelled_out"):  # One is stated below, and the other is not a field of a line.
             del definitions[kind.__name__]["properties"][name]
+    call, export = definitions["RecordTurn"], definitions["GetTrajectory"]
+    del call["properties"]["without_messages"]
+    call["required"] = ["sid", "turn"]
+    call["dependentRequired"] = {"prompt_messages": ["response_message"], "response_message": ["prompt_messages"]}
+    export["properties"]["reward"]["type"] = ["number", "null"]
     lines = [
         {"allOf": [operation], "properties": {"op": {"const": name}, "expect": answer}, "required": ["op"]}
         for name, operation in zip(kinds, operations, strict=True)
     ]
     return {
         "$schema": "https://json-schema.org/draft/2020-12/schema",
-        "title": f"A line of a trajspec trace, version {VERSION}",
+        "title": f"A line of a trajspec trace, version {VERSIONS[-1]}",
         "oneOf": lines,
         "$defs": definitions,
     }

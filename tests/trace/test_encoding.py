@@ -6,11 +6,12 @@ import pytest
 
 from tests.audit.support import DATA, FIRST, export
 from trajspec_conformance.trace import builders
-from trajspec_conformance.trace.decoding import Resolver, decode_operation
+from trajspec_conformance.trace.decoding import decode_operation
 from trajspec_conformance.trace.editing import changed, without
 from trajspec_conformance.trace.encoding import CompactEncoder, request_line, trace_line
 from trajspec_conformance.trace.plain import dumps
 from trajspec_conformance.trace.reader import read_trace
+from trajspec_conformance.trace.resolving import Resolver
 
 
 def as_text(line):

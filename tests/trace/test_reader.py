@@ -2,6 +2,7 @@ import codecs
 import gc
 import gzip
 import json
+import lzma
 import tracemalloc
 import zlib
 from itertools import chain
@@ -11,10 +12,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.audit.support import CLEAN, DATA, FIRST, REALIGNING, audit, export, run, sample, turn
+from tests.audit.support import CLEAN, DATA, FIRST, REALIGNING, answered, audit, export, run, sample, turn
 from trajspec_conformance import CannotJudge
 from trajspec_conformance.audit.account import Options
-from trajspec_conformance.audit.sessions import audit_file
+from trajspec_conformance.audit.run import audit_files
 from trajspec_conformance.trace import expansion, reader
 from trajspec_conformance.trace.encoding import as_json_lines
 
@@ -71,6 +72,7 @@ def test_gzip_on_standard_input(run_trajspec, tmp_path):
 
 def test_interleaved_sessions_keep_their_own_extends():
     other = [turn("u9", "a1", [5, 6], [10, 11], sid="t"), COMPACT | {"sid": "t"}, export(sid="t")]
+    other = answered(*other)
     status, _, report = audit(list(chain(*zip([FIRST, COMPACT, ANSWERED], other, strict=True))))
     assert (status, [one["trained"] for one in report["sessions"]]) == (0, [3, 3])
 
@@ -96,13 +98,35 @@ def nested(levels):
     return json.loads('{"a":' * levels + "1" + "}" * levels)
 
 
+def by_reference(**extends):
+    return export(sample([], []) | {"extends": {"turn": 1, "tokens": 4, "response": 2, "trains": [1]} | extends})
+
+
 MALFORMED = {
     "2: not JSON": encoded(FIRST) + b'{"op":\n' + encoded(FIRST),
     "2: not JSON in UTF-8": encoded(FIRST) + b"Traceback\n",
     "2: not JSON in UTF-8, one object a line: Extra data": encoded(FIRST) + b'{"op":"reset"}x',
-    "1: not JSON in UTF-8": TRACE.decode().encode("utf-16"),
+    "the file is in UTF-16": TRACE.decode().encode("utf-16"),
+    "1: not JSON in UTF-8: the file is in UTF-16": TRACE.decode().encode("utf-16-be"),
+    "in UTF-16; save it as UTF-8": gzip.compress(TRACE.decode().encode("utf-16-le")),
+    "the file is compressed with zstd": b"\x28\xb5\x2f\xfd" + bytes(20),
+    "the file is compressed with xz": lzma.compress(TRACE),
+    "1: this is pretty-printed JSON": json.dumps(FIRST, indent=2).encode(),
+    "pretty-printed JSON, or an array": json.dumps([FIRST], indent=2).replace("\n", "\r\n").encode(),
+    "or an array; a trace has one object a line": json.dumps([FIRST]).encode(),
+    "1: Object missing required field `prompt_messages`": encoded(
+        {k: FIRST[k] for k in FIRST if k != "prompt_messages"}
+    ),
+    "1: turn: output_mask: expected one item": encoded(FIRST | {"turn": FIRST["turn"] | {"output_mask": [1]}}),
+    "1: turn: output_mask: expected only 0": encoded(FIRST | {"turn": FIRST["turn"] | {"output_mask": [1, 2]}}),
+    "1: turn: channels.a: expected one item": encoded(FIRST | {"turn": FIRST["turn"] | {"channels": {"a": "xy"}}}),
+    "2: expect.samples[0].extends.turn: names call 2": encoded(FIRST, by_reference(turn=2)),
+    "2: expect.samples[0].extends.tokens: is 5": encoded(FIRST, by_reference(tokens=5)),
+    "2: expect.samples[0].extends.response: is 9": encoded(FIRST, by_reference(response=9)),
+    "2: expect.samples[0].extends.trains: expected": encoded(FIRST, by_reference(trains=[1, 1])),
+    "[0].extends.trains: expected valid calls": encoded(FIRST, by_reference(response=1)),
     "1: op: expected one of": encoded({"op": "train"}),
-    "1: version: is 2": encoded({"op": "reset", "version": 2, "fork_threshold_tokens": "new"}),
+    "1: version: is 3": encoded({"op": "reset", "version": 3, "fork_threshold_tokens": "new"}),
     "1: turn.prompt_ids: expected token ids": encoded(turn("u1", "a1", [True], [2])),
     "1: turn.output_log_probs[0]: ": encoded(turn("u1", "a1", [1], [2], logprobs=[None])),
     "1: expect.samples[0].tokens: ": encoded(export(sample([-1], []))),
@@ -125,11 +149,13 @@ def test_what_is_malformed_is_located(tmp_path, command, message):
 def test_nesting_at_the_limit_can_be_compared_and_shown(tmp_path):
     deep = [nested(100) | {"role": "assistant"}, nested(99) | {"role": "assistant"}]
     lines = [FIRST | {"response_message": deep[0]}, CLEAN | {"prompt_messages": [*FIRST["prompt_messages"], deep[1]]}]
-    assert audit(lines, "--html", tmp_path / "page.html").report["totals"]["lost"] == {"rewrite": 2}
+    assert audit(answered(*lines, export()), "--html", tmp_path / "page.html").report["totals"]["lost"] == {
+        "rewrite": 2
+    }
 
 
 def test_the_limit_on_a_line(read, monkeypatch):
-    monkeypatch.setattr(reader, "MAX_LINE_BYTES", 2**20)
+    monkeypatch.setattr("trajspec_conformance.trace.lines.MAX_LINE_BYTES", 2**20)
     with pytest.raises(CannotJudge, match="1: the line is longer than 1 MiB"):
         read(gzip.compress(b" " * 2**21))
 
@@ -145,26 +171,48 @@ def repeats(count, sid="s"):
 
 
 def test_the_limit_on_extends_comes_before_the_memory_is_taken():
+    whole = sample([], []) | {"extends": {"turn": 1, "tokens": 100_001, "response": 100_001}}
     tracemalloc.start()
-    status, text, _ = audit(repeats(1400))
+    status, text, _ = audit([*repeats(0), export(*[whole] * 700)])
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert status == 2 and "extends: the session expands past" in text and peak < 2**25
 
 
+@pytest.mark.parametrize(("command", "count"), [("replay", 2700), ("audit", 43_000)])
+def test_the_limit_on_the_tokens_of_a_session(tmp_path, command, count):
+    (path := tmp_path / "trace.jsonl").write_bytes(encoded(*repeats(count)))
+    status, text, _ = run(command, path)
+    assert status == 2 and "extends: the session expands past" in text
+
+
+def test_a_file_that_grows_while_it_is_read_is_torn(tmp_path):
+    data, warnings = encoded(FIRST, CLEAN, ANSWERED), []
+    (path := tmp_path / "trace.jsonl").write_bytes(data[: len(encoded(FIRST)) + 30])
+
+    def read_as_it_grows(text):
+        path.write_bytes(data) if not text.endswith(b"\n") else None
+        return reader.read_operation(text)
+
+    assert [number for number, _, _ in reader.read_lines(path, warnings.append, read_as_it_grows)] == [1]
+    assert ":2: the last line is torn" in warnings[0]
+
+
 def test_the_limit_on_extends_counts_live_sessions_only(read, monkeypatch):
-    monkeypatch.setattr(expansion, "MAX_LIVE_TOKENS", 250_000)
+    monkeypatch.setattr(reader, "WHEN_SPELLED_OUT", expansion.TokenLimits(2**28, 250_000))
     assert not read(encoded(*repeats(2), export(), *repeats(2), {"op": "reset"}, *repeats(2)))[1]
     with pytest.raises(CannotJudge, match="5: extends: the live sessions expand past"):
         read(encoded(*repeats(2), *repeats(2, "t")))
 
 
-def test_memory_does_not_follow_the_length_of_the_file(tmp_path):
+def test_memory_does_not_follow_the_length_of_the_file(tmp_path, monkeypatch):
     lines = [line | {"sid": f"s{number}"} for number in range(500) for line in (FIRST, COMPACT, ANSWERED)]
     (path := tmp_path / "trace").write_bytes(encoded(*lines))
     held = []
+    monkeypatch.setattr("trajspec_conformance.audit.run.BATCH_BYTES", 1)
+    monkeypatch.setattr("trajspec_conformance.audit.run.BATCHES_WITHOUT_WORKERS", None)
     tracemalloc.start()
-    for number, _ in enumerate(audit_file(path, Options())):
+    for number, _ in enumerate(audit_files([path], Options(), lambda _: None)):
         if number in (90, 490):
             gc.collect()
             held.append(tracemalloc.get_traced_memory()[0])
@@ -178,7 +226,15 @@ JSON = st.recursive(
     max_leaves=4,
 )
 SEED = encoded(
-    {"op": "reset", "fork_threshold_tokens": 5}, FIRST, COMPACT, REALIGNING, ANSWERED | {"max_sample_tokens": 6}
+    {"op": "reset", "fork_threshold_tokens": 5},
+    FIRST,
+    COMPACT,
+    REALIGNING,
+    ANSWERED | {"max_sample_tokens": 6},
+    {"op": "record_turn", "sid": "s", "turn": FIRST["turn"] | {"output_mask": [1, 0], "channels": {"a": [1, 2]}}},
+    export(
+        by_reference()["expect"]["samples"][0] | {"reward": 1, "group_index": 1, "channels": {"a": [1, 2]}}, reward=1
+    ),
 )
 
 
@@ -208,7 +264,7 @@ def test_any_damage_ends_in_a_verdict_or_a_located_refusal(tmp_path, examples):
     @given(with_other_values() | with_other_bytes())
     def check(data):
         (path := tmp_path / "trace.jsonl").write_bytes(data)
-        audited = audit(path, "--what-if", "0", "--html", tmp_path / "page.html")
+        audited = audit(path, "--forecast", "--what-if", "0", "--html", tmp_path / "page.html")
         for status, text, _ in (audited, run("replay", path)):
             assert status in (0, 1) or text.startswith(f"{path}:") or "nothing to " in text
         if totals := audited.report and audited.report["totals"]:

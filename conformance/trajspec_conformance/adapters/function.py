@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from inspect import signature
-from typing import Any, TypedDict
+from typing import Any, NotRequired, TypedDict
 
 from trajspec_conformance.errors import CannotJudge
 from trajspec_conformance.trace import Line
@@ -19,10 +19,25 @@ class PlainCall(TypedDict):
     output_ids: list[int]
     output_log_probs: list[float]
     finish_reason: str
+    output_mask: NotRequired[list[int]]
+    channels: NotRequired[dict[str, list[Any]]]
 
 
 Rows = Sequence[Mapping[str, object]] | Line
 """Each with `tokens`, `loss_mask` and `rollout_log_probs`; or `{"samples": rows, "served_prompts": prompts}`."""
+
+IDS = ("index", "group_index", "rollout_id")
+DECLARED_BY = {
+    "reward": ["reward"],
+    "base_sample": IDS,
+    **{name: [name] for name in IDS},
+    "max_sample_tokens": ["cut"],
+}
+"""What a function may ask for after the calls, by the name of its parameter, and the capabilities that it then has."""
+
+
+def asked_for(to_rows: Callable[..., object]) -> list[str]:
+    return [name for name in [*signature(to_rows).parameters][1:] if name in DECLARED_BY]
 
 
 class FunctionAdapter:
@@ -30,13 +45,15 @@ class FunctionAdapter:
 
     def __init__(
         self,
-        to_rows: Callable[[list[PlainCall]], Rows],
+        to_rows: Callable[..., Rows],
         *,
         name: str,
         version: str = "",
         supports: Iterable[str] = ("branches",),
         time_limit: float = DEFAULT_TIME_LIMIT,
     ) -> None:
+        self._asked = asked_for(to_rows)
+        supports = {*supports, *(one for name in self._asked for one in DECLARED_BY[name])}
         self.capabilities = Capabilities(
             name=name, version=version, level="laws", supports=supports, time_limit=time_limit
         )
@@ -47,13 +64,13 @@ class FunctionAdapter:
         """Options go to the function as keywords."""
         options.pop("fork_threshold_tokens", None)
         if options:
-            signature(self._to_rows).bind([], **options)
-        return _CollectedCalls(partial(self._to_rows, **options))
+            signature(self._to_rows).bind_partial([], **options)
+        return _CollectedCalls(partial(self._to_rows, **options), [name for name in self._asked if name not in options])
 
 
 class _CollectedCalls:
-    def __init__(self, to_rows: Callable[[list[PlainCall]], Rows]) -> None:
-        self._to_rows = to_rows
+    def __init__(self, to_rows: Callable[..., Rows], asked: Sequence[str]) -> None:
+        self._to_rows, self._asked = to_rows, asked
         self._calls: dict[str, list[PlainCall]] = {}
 
     def record_turn(self, sid: str, **call: Any) -> None:
@@ -66,10 +83,21 @@ class _CollectedCalls:
             output_log_probs=turn.get("output_log_probs", []),
             finish_reason=turn["finish_reason"],
         )
+        if "output_mask" in turn:
+            collected["output_mask"] = turn["output_mask"]
+        if "channels" in turn:
+            collected["channels"] = turn["channels"]
         self._calls.setdefault(sid, []).append(collected)
 
-    def get_trajectory(self, sid: str, **_: Any) -> Rows:
-        rows = self._to_rows(self._calls.pop(sid)) if sid in self._calls else []
+    def get_trajectory(self, sid: str, **request: Any) -> Rows:
+        base_sample = request.pop("base_sample", {})
+        ids = {name: base_sample.get(name) for name in IDS}
+        given = {"reward": 0.0, "max_sample_tokens": 0, "base_sample": ids | base_sample} | ids | request
+        rows = (
+            self._to_rows(self._calls.pop(sid), **{name: given[name] for name in self._asked})
+            if sid in self._calls
+            else []
+        )
         if hasattr(rows, "capabilities"):
             raise CannotJudge("a function that returns an adapter has to work without arguments")
         return rows

@@ -5,7 +5,7 @@ from typing import Any
 import trajspec
 from trajspec_conformance.trace import Line
 from trajspec_conformance.trace.encoding import to_plain
-from trajspec_conformance.wire.capabilities import Capabilities
+from trajspec_conformance.wire.capabilities import EVERYTHING, Capabilities
 
 
 class ReferenceManager:
@@ -36,7 +36,7 @@ class ReferenceManager:
 
 
 class ReferenceAdapter:
-    capabilities = Capabilities(name="reference")
+    capabilities = Capabilities(name="reference", supports=EVERYTHING | {"output_mask", "channels"})
 
     def new_manager(self, **options: Any) -> ReferenceManager:
         return ReferenceManager(**options)

@@ -1,13 +1,13 @@
 """From the name on a command line to an adapter."""
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from importlib import import_module
 from inspect import Parameter, isclass, signature
 from pathlib import Path
 from typing import Any, cast
 
-from trajspec_conformance.adapters.function import FunctionAdapter
+from trajspec_conformance.adapters.function import FunctionAdapter, asked_for
 from trajspec_conformance.adapters.source import import_from, require_from_source
 from trajspec_conformance.errors import CannotJudge
 from trajspec_conformance.manager.protocol import Adapter
@@ -69,7 +69,7 @@ def _adapter_from(function: Callable[..., Any], name: str) -> object:
                 raise
         else:
             return FunctionAdapter(made, name=name) if _is_not_yet_an_adapter(made) and not isclass(made) else made
-    if is_adapter_class or not _accepts(function, 1):
+    if is_adapter_class or not _accepts(function, 1, asked_for(function)):
         raise CannotJudge(f"{name} needs arguments. A factory of an adapter gets none, and a to_rows gets the calls")
     return FunctionAdapter(function, name=name)
 
@@ -85,10 +85,10 @@ def _only_wanted_the_calls(function: Callable[..., Any], without_arguments: Exce
     return True
 
 
-def _accepts(function: Callable[..., Any], count: int) -> bool:
-    """Whether it can be called with so many arguments."""
+def _accepts(function: Callable[..., Any], count: int, keywords: Iterable[str] = ()) -> bool:
+    """Whether it can be called with so many arguments, and those keywords."""
     try:
-        signature(function).bind(*[None] * count)
+        signature(function).bind(*[None] * count, **dict.fromkeys(keywords))
     except TypeError:
         return False
     return True

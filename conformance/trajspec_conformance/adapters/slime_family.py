@@ -21,13 +21,16 @@ class SlimeLikeAdapter:
     manager_type: Callable[..., Any]
     turn_type: Callable[..., Any]
     base_sample_type: Callable[..., Any]
-    renamed: Mapping[str, str] = field(factory=dict)  # The trace's name for a sample's field, to the class's.
+    renamed: Mapping[str, str] = field(
+        factory=dict
+    )  # The trace's name for a field of a sample or a turn, to the class's.
 
     @cached_property
     def attributes(self) -> dict[str, str]:
         """Of a sample, each with its name in a trace."""
-        names = "tokens", "loss_mask", "rollout_log_probs", *sorted(SAMPLE_FIELDS & self.capabilities.supports)
-        return {self.renamed.get(name, name): name for name in names}
+        names = "tokens", "loss_mask", "rollout_log_probs", "remove_sample"
+        optional = (*sorted((SAMPLE_FIELDS | {"channels"}) & self.capabilities.supports),)
+        return {self.renamed.get(name, name): name for name in (*names, *optional)}
 
     @property
     def packages(self) -> set[str]:
@@ -59,7 +62,8 @@ class SlimeLikeManager:
     manager: Any
 
     def record_turn(self, sid: str, **call: Any) -> None:
-        self.manager.record_turn(sid, **call | {"turn": self.adapter.turn_type(**call["turn"])})
+        turn = {self.adapter.renamed.get(name, name): value for name, value in call["turn"].items()}
+        self.manager.record_turn(sid, **call | {"turn": self.adapter.turn_type(**turn)})
 
     def get_trajectory(self, sid: str, **request: Any) -> Sequence[Line]:
         with self.base_sample(request) as base:

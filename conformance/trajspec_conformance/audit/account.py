@@ -2,25 +2,29 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from typing import Literal
+from typing import Final, Literal
 
 from attrs import define, field, frozen
 
 from trajspec_conformance.audit.evidence import Divergence, FieldDifference
 
-Ending = Literal["exported", "dropped", "unanswered", "live"]
-"""The last two are exported by the reference: one has no recorded answer, and the other no end."""
+Ending = Literal["exported", "dropped", "live", "unanswered", "failed", "unreadable", "unrecorded"]
+"""Only the first is judged. The tokens of a dropped session stand apart, and those of the others are `unjudged`."""
+
+UNRECORDED: Final = "unrecorded"
 
 
 @frozen
 class Options:
     thresholds: tuple[int, ...] = ()
     pictures: bool = False
+    forecast: bool = False
+    waived: frozenset[str] = frozenset()
 
 
 @frozen
 class Problem:
-    """A broken law, a known deviation, or a logprob that is not finite."""
+    """A broken law, a known deviation, a fault in the data, or a gap in the recording."""
 
     rule: str
     kind: str
@@ -29,11 +33,12 @@ class Problem:
     line: int
     sid: str | None
     turn: int | None = None
+    waived: bool = False
 
 
 @frozen
 class SkippedCall:
-    """A call that never became a turn, and so is not in the ledger."""
+    """A call that never became a turn. Its tokens are lost all the same."""
 
     reason: Literal["ignored", "rejected"]
     why: str
@@ -56,6 +61,7 @@ class TurnAccount:
     sampled: int
     trained: int
     lost: dict[str, int]
+    finish_reason: str
     caused_by: int | None = None
     tokens_matched: bool = False  # It was lost, although a later prompt holds exactly its tokens.
     evidence: Evidence | None = None
@@ -92,7 +98,7 @@ class Picture:
 
 @define(kw_only=True)
 class Account:
-    """One session."""
+    """One session. Unless it was judged, all its tokens are `unjudged` or `dropped`, and it has no other figure."""
 
     file: str
     line: int
@@ -104,6 +110,14 @@ class Account:
     sampled: int = 0
     trained: int = 0
     lost: Counter[str] = field(factory=Counter)
+    unjudged: int = 0
+    dropped: int = 0
+    calls: int = 0
+    group_index: int | str | None = None
+    reward: float | None = None
+    sample_rewards: Sequence[float] = ()  # Empty unless each is a finite number.
+    judged_laws: Sequence[str] = ()
+    not_compared: Sequence[str] = ()  # The channels that no sample, or no turn, has.
     excess: int = 0  # Trained positions that no sampled token backs.
     samples: int = 0
     exported: int = 0
@@ -113,6 +127,7 @@ class Account:
     lower_bound: Outcome | None = None
     problems: Sequence[Problem] = ()
     picture: Picture | None = None
+    forecast: "Account | None" = None  # What the reference would export of a session that was not judged.
 
 
 Event = Account | Problem | SkippedCall | str

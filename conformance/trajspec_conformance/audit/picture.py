@@ -1,7 +1,7 @@
 """A session reduced to what the page draws: its tree, and each sample as stretches of one fate."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 
 from trajspec import JsonObject
 from trajspec.state import ROOT, depth_first
@@ -12,11 +12,12 @@ from trajspec_conformance.manager.steps import Source
 from trajspec_conformance.trace.answers import Row
 from trajspec_conformance.trace.plain import SPACED, dumps
 
-FATES = ("context", "trained", "rewrite", "realign", "cut", "unexplained")
+FATES = ("context", "trained", "rewrite", "realign", "cut", "masked", "truncated", "aborted", "removed", "unexplained")
+ONE_FATE = re.compile(b"|".join(b"\\x%02x+" % number for number in range(len(FATES))))
 PREVIEW_CHARACTERS = 160
 
 
-def picture(replica: Replica, account: Account, rows: Sequence[Row]) -> Picture:
+def picture(replica: Replica, account: Account, rows: Iterable[Row]) -> Picture:
     return Picture(list(_tree(replica)), [_strip(replica, account, row) for row in rows])
 
 
@@ -44,13 +45,13 @@ def _strip(replica: Replica, account: Account, row: Row) -> list[tuple[str, int,
     """A lost output is drawn where it would have stood, which after a cut is past the sample's end."""
     fates = bytearray(len(row.tokens))
     for turn in (turn for turn in account.turns if turn.lost):
-        record, cause = replica.turns[turn.turn], next(iter(turn.lost))
+        record, cause = replica.turns[turn.turn], max(turn.lost, key=turn.lost.__getitem__)
         start, end = len(record.prompt_ids), len(record.tokens)
         if cause == "cut" and len(row.tokens) == account.max_sample_tokens and row.tokens.is_prefix_of(record.tokens):
             fates += bytes(max(end - len(fates), 0))
         elif cause == "cut" or not record.prompt_ids.is_prefix_of(row.tokens):
             continue
         fates[start:end] = bytes([FATES.index(cause)]) * len(fates[start:end])
-    for start, end in Source.trained(row.tokens, row.loss_mask, ()).spans if row.response_start >= 0 else ():
+    for start, end in Source.trained(row).spans:
         fates[start:end] = bytes([FATES.index("trained")]) * (end - start)
-    return [(FATES[fates[run.start()]], *run.span()) for run in re.finditer(b"\0+|\1+|\2+|\3+|\4+|\5+", fates)]
+    return [(FATES[fates[run.start()]], *run.span()) for run in ONE_FATE.finditer(fates)]

@@ -1,125 +1,169 @@
-"""From the lines of one file to the account of each session.
+"""From the lines of one session to its account. Only here are they read in full, and held to the laws."""
 
-Calls wait as they were written until their session ends, so that only one session at a time is held expanded.
-"""
-
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from hashlib import sha256
 from pathlib import Path
 
-from attrs import define, field
+from attrs import evolve, frozen
 
 import trajspec
-from trajspec_conformance.audit.account import Ending, Event, Options, Problem, SkippedCall
-from trajspec_conformance.audit.ledger import EndedSession, settle
+from trajspec_conformance.audit.account import UNRECORDED, Account, Ending, Event, Options, Problem, SkippedCall
+from trajspec_conformance.audit.bundles import Bundle, operation_at
+from trajspec_conformance.audit.ledger import Calls, forecast, settle
 from trajspec_conformance.check.finding import Finding
-from trajspec_conformance.errors import CannotJudge
-from trajspec_conformance.manager.laws import LawJudge, accepted
-from trajspec_conformance.manager.logprobs import non_finite
-from trajspec_conformance.trace.expansion import Expansion
-from trajspec_conformance.trace.live_sessions import LiveSessions
-from trajspec_conformance.trace.operations import DropSession, GetTrajectory, Operation, RecordTurn, Reset, Status, Tree
-from trajspec_conformance.trace.reader import Numbered, read_unresolved, resolved
+from trajspec_conformance.manager.bad_data import in_samples, in_turn
+from trajspec_conformance.manager.credit_laws import is_finite, stated_reward
+from trajspec_conformance.manager.laws import Ended, LawJudge, accepted
+from trajspec_conformance.manager.steps import LOGPROBS
+from trajspec_conformance.trace.answers import Row
+from trajspec_conformance.trace.decoding import Malformed
+from trajspec_conformance.trace.expansion import WHEN_SHARED, Expansion
+from trajspec_conformance.trace.operations import DropSession, GetTrajectory, Operation, RecordTurn, Unrecorded
+from trajspec_conformance.trace.reader import refusal
+from trajspec_conformance.trace.resolving import Resolver
 
 
-@define
-class _LiveSession:
-    waiting: list[Numbered] = field(factory=list)
-    turn_lines: list[int] = field(factory=list)
-    problems: list[Problem] = field(factory=list)
+@frozen
+class Audited:
+    """What came of a bundle, and what is needed to fit it to those of other files."""
+
+    events: Sequence[Event] = ()
+    refusal: str | None = None  # Where a line refers to a call that the bundle does not have.
+    copied_calls: frozenset[bytes] = frozenset()
+    own_calls: frozenset[bytes] = frozenset()  # Only of a session that has not ended.
+
+    @property
+    def may_lack_its_beginning(self) -> bool:
+        return bool(self.refusal) or any(isinstance(one, Problem) and one.rule == "faithful" for one in self.events)
 
 
-def audit_file(path: Path, options: Options) -> Iterator[Event]:
-    notes: list[str] = []
-    audit = _FileAudit(path, options)
-    number = 0
-    for number, operation in read_unresolved(path, notes.append, Expansion(all_at_once=False)):
-        yield from audit.follow(number, operation)
-    yield from audit.export_live(number)
-    yield from notes
+def audit_bundle(bundle: Bundle, options: Options) -> Audited:
+    expansion, resolver, session = Expansion(WHEN_SHARED), Resolver(), _Session(bundle, options)
+    lines = [(path, number, operation_at(path, number, text)) for path, number, text in bundle.lines]
+    for path, number, operation in lines:
+        try:
+            expansion.count(operation)
+        except Malformed as error:
+            raise refusal(path, number, error) from None
+    for path, number, operation in lines:
+        try:
+            whole = resolver.whole(operation)
+        except Malformed as error:
+            return Audited(refusal=str(refusal(path, number, error)))
+        session.follow(path, number, whole)
+    calls = [operation for _, _, operation in lines if isinstance(operation, RecordTurn)]
+    return Audited(
+        events=list(session.events()),
+        copied_calls=frozenset(_fingerprint(call) for call in calls if call.copied),
+        own_calls=frozenset(_fingerprint(call) for call in calls if not (call.copied or bundle.has_ended)),
+    )
 
 
-class _FileAudit:
-    def __init__(self, path: Path, options: Options) -> None:
-        self._path, self._options = path, options
-        self._live = LiveSessions(_LiveSession)
+class _Session:
+    def __init__(self, bundle: Bundle, options: Options) -> None:
+        self._bundle, self._options, self._sid = bundle, options, bundle.key[1]
         self._judge = LawJudge()
-        self._thresholds: dict[int, int | None] = {}
+        self._judge.judge(bundle.reset, None)
+        self._turns: list[RecordTurn] = []
+        self._turn_lines: list[int] = []
+        self._skipped: list[SkippedCall] = []
+        self._problems: list[Problem] = []
+        self._ending: Ending = "live"
+        self._request: GetTrajectory | None = None
 
-    def follow(self, number: int, operation: Operation) -> Iterator[Event]:
+    def follow(self, path: Path, number: int, operation: Operation) -> None:
+        findings, turn = list(self._judge.judge(operation, operation.expect).findings), None
         match operation:
+            case RecordTurn() if accepted(operation, operation.expect):
+                self._turns.append(operation)
+                self._turn_lines.append(number)
+                findings += in_turn(operation, turn := len(self._turns))
             case RecordTurn():
-                self._live[operation.key].waiting.append((number, operation))
-            case GetTrajectory() | DropSession():
-                yield from self._end(number, operation)
-            case Status() | Tree():
-                yield from self._problems(self._findings(operation), number, operation.sid)
-            case Reset():
-                yield from self.export_live(number, operation.manager)
-                self._thresholds[operation.manager] = operation.fork_threshold_tokens
-                yield from self._problems(self._findings(operation), number, None)
-            case _:
-                problem = f"{operation.op} belongs to the request lifecycle; audit reads a manager's operations"
-                raise CannotJudge(f"{self._path}:{number}: op: {problem}")
+                self._skipped.append(_skipped(path, number, operation))
+            case GetTrajectory():
+                self._request, self._ending = operation, _ending_of(operation, self._judge.ended)
+                findings += self._in_samples()
+            case DropSession() if self._judge.ended and self._ending == "live":
+                self._ending = "dropped"
+            case Unrecorded():
+                self._ending = UNRECORDED
+                findings.append(Finding(UNRECORDED, "data", f"session {self._sid!r}: {operation.in_words}"))
+        sid, waived = getattr(operation, "sid", None), self._options.waived
+        self._problems += (
+            Problem(one.rule, one.kind, one.message, str(path), number, sid, turn, one.rule in waived)
+            for one in findings
+        )
 
-    def export_live(self, number: int, only_instance: int | None = None) -> Iterator[Event]:
-        for instance, sid in self._live:
-            if only_instance in (None, instance):
-                request = GetTrajectory(manager=instance, sid=sid, base_sample=trajspec.BaseSample())
-                yield from self._end(number, request, "live")
+    def events(self) -> Iterator[Event]:
+        yield from self._skipped
+        yield from self._problems
+        if self._turns or self._skipped or self._request or self._ending == UNRECORDED:
+            yield self._account()
 
-    def _findings(self, operation: Operation) -> list[Finding]:
-        return list(self._judge.judge(operation, operation.expect).findings)
+    def _in_samples(self) -> Iterable[Finding]:
+        if not (ended := self._judge.ended) or ended.untrained is None:
+            return ()
+        turns = [call.turn for call in ended.calls]
+        trained = [turn.mask.count(1) - ended.untrained[at] for at, turn in enumerate(turns)]
+        return in_samples(self._sid, turns, trained, self._rows)
 
-    def _end(
-        self, number: int, request: GetTrajectory | DropSession, unanswered: Ending = "unanswered"
-    ) -> Iterator[Event]:
-        session = self._live[request.key]
-        yield from self._take_calls(session)
-        rows = request.expect.samples if request.expect and isinstance(request, GetTrajectory) else None
-        findings = self._findings(request)
-        if not any(problem.kind == "data" for problem in session.problems):
-            for at, row in enumerate(rows or ()):
-                findings += non_finite(row.rollout_log_probs or (), request.sid, f"sample {at}")
-        session.problems += self._problems(findings, number, request.sid)
-        if (ended := self._judge.ended) is None:
-            return  # The operation failed, and the session lives on.
-        self._live.end(request)
-        yield from session.problems
-        if ended.calls or rows:
-            whole = EndedSession(
-                file=str(self._path),
-                lines=[*session.turn_lines, number],
-                sid=request.sid,
-                ending="dropped" if isinstance(request, DropSession) else unanswered if rows is None else "exported",
-                manager=trajspec.Manager(self._thresholds.get(request.manager)),
-                calls=ended.calls,
-                request=request if isinstance(request, GetTrajectory) else None,
-                rows=rows,
-                readable=ended.untrained is not None,
-                problems=session.problems,
-            )
-            yield settle(whole, self._options)
+    @property
+    def _rows(self) -> Sequence[Row]:
+        return (self._request and self._request.expect and self._request.expect.samples) or ()
 
-    def _take_calls(self, session: _LiveSession) -> Iterator[SkippedCall]:
-        for number, call in resolved(self._path, session.waiting):
-            assert isinstance(call, RecordTurn)
-            findings, turn = self._findings(call), None
-            if accepted(call, call.expect):
-                session.turn_lines.append(number)
-                turn = len(session.turn_lines)
-                findings += non_finite(call.turn.output_log_probs, call.sid, f"turn {turn}")
-            else:
-                yield self._skipped(number, call)
-            session.problems += self._problems(findings, number, call.sid, turn)
-        session.waiting = []
+    def _account(self) -> Account:
+        path, number, _ = self._bundle.lines[0]
+        account = Account(
+            file=str(path),
+            line=self._turn_lines[0] if self._turn_lines else number,
+            sid=self._sid,
+            ending=self._ending,
+            threshold=trajspec.threshold(trajspec.Manager(self._bundle.reset.fork_threshold_tokens)),
+            calls=len(self._turns) + len(self._skipped),
+            judged_laws=list(+self._judge.exercised),
+        )
+        calls, request, ended = Calls(self._turns, self._turn_lines, self._skipped), self._request, self._judge.ended
+        if self._ending == "exported" and request and ended:
+            account = self._judged(account, evolve(calls, turns=ended.calls), request, ended)
+        elif self._ending == "dropped":
+            account.dropped = calls.sampled
+        else:
+            if self._options.forecast and self._ending in ("live", "unanswered") and account.calls:
+                account.forecast = forecast(account, calls, request.max_sample_tokens if request else 0, self._options)
+            account.unjudged = calls.sampled
+        account.problems = self._problems
+        return account
 
-    def _skipped(self, number: int, call: RecordTurn) -> SkippedCall:
-        tokens = len(call.turn.output_ids)
-        place = str(self._path), number, call.sid, tokens
-        if not call.prompt_messages:
-            return SkippedCall("ignored", "its history is empty", *place)
-        miscounted = f"output_log_probs has length {len(call.turn.output_log_probs)}"
-        return SkippedCall("rejected", "the manager raised" if call.valid else miscounted, *place)
+    def _judged(self, blank: Account, calls: Calls, request: GetTrajectory, ended: Ended) -> Account:
+        rows, reward = self._rows, stated_reward(request)
+        is_faithful = not any(problem.rule in ("faithful", "once") for problem in self._problems)
+        lacks_logprobs = rows and not any(call.turn.output_log_probs for call in calls.turns)
+        rewards = [row.reward for row in rows if is_finite(row.reward)]
+        return evolve(
+            settle(blank, calls, request.max_sample_tokens, rows, self._options, is_faithful=is_faithful),
+            not_compared=sorted({*ended.not_compared, LOGPROBS} if lacks_logprobs else ended.not_compared),
+            group_index=request.base_sample.group_index,
+            reward=reward if is_finite(reward) else None,
+            sample_rewards=rewards if len(rewards) == len(rows) else (),
+        )
 
-    def _problems(self, found: list[Finding], number: int, sid: str | None, turn: int | None = None) -> list[Problem]:
-        return [Problem(one.rule, one.kind, one.message, str(self._path), number, sid, turn) for one in found]
+
+def _ending_of(request: GetTrajectory, ended: Ended | None) -> Ending:
+    if ended is None:
+        return "failed"  # Unless another export follows.
+    if request.expect is None or request.expect.samples is None:
+        return "unanswered"
+    return "unreadable" if ended.untrained is None else "exported"
+
+
+def _skipped(path: Path, number: int, call: RecordTurn) -> SkippedCall:
+    place = str(path), number, call.sid, len(call.turn.output_ids)
+    if not call.prompt_messages:
+        return SkippedCall("ignored", "its history is empty", *place)
+    miscounted = f"output_log_probs has length {len(call.turn.output_log_probs)}"
+    return SkippedCall("rejected", "the manager raised" if call.valid else miscounted, *place)
+
+
+def _fingerprint(call: RecordTurn) -> bytes:
+    """Of the call as it was written."""
+    return sha256(repr((call.sid, call.extends, call.turn)).encode()).digest()

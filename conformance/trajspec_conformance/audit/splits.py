@@ -5,12 +5,11 @@ from collections.abc import Sequence
 
 from attrs import evolve
 
-from trajspec import Export, Rule, Tokens
+from trajspec import Rule, Tokens
 from trajspec.state import depth_first
 from trajspec_conformance.audit.account import Evidence, Split
 from trajspec_conformance.audit.evidence import divergence, field_differences
 from trajspec_conformance.audit.replica import Replica
-from trajspec_conformance.trace.answers import Row
 
 BRANCH_RULES = (
     Rule.REWRITE_OFF,
@@ -23,22 +22,21 @@ BRANCH_RULES = (
 """The most telling first: a refused merge also comes with a message that differs."""
 
 
-def splits(replica: Replica, export: Export, rows: Sequence[Row], cap: int) -> list[Split]:
+def splits(replica: Replica, rows: Sequence[Tokens]) -> list[Split]:
     """One for each row but one. A row that the reference does not export is `unexplained`."""
     if len(rows) < 2:
         return []
-    branches, links = _branches(replica), {link.later: link for link in export.links}
-    trained = {fate.turn_index for fate in export.fates if fate.trained}
+    branches, links = _branches(replica), {link.later: link for link in replica.links}
     causes: defaultdict[Tokens, list[Split | None]] = defaultdict(list)
-    for draft in sorted(export.drafts, key=lambda draft: trained.isdisjoint(draft.turns)):
+    for draft in sorted(replica.drafts, key=lambda draft: not draft.trains):
         turn, cause = draft.turns[0], None
         if turn in branches:
             cause = _branch(replica, *branches[turn])
         elif link := links.get(turn):
             parted = divergence(replica.turns[link.earlier], replica.turns[turn])
             cause = Split(0, link.rule.value, turn, link.earlier, Evidence(divergence=parted))
-        causes[draft.sample.tokens[: cap or None]].append(cause)
-    found = [causes[row.tokens].pop(0) if causes[row.tokens] else None for row in rows]
+        causes[draft.tokens].append(cause)
+    found = [causes[row].pop(0) if causes[row] else None for row in rows]
     first = found.index(None) if None in found else 0
     return [evolve(cause or Split(0, "unexplained"), sample=at) for at, cause in enumerate(found) if at != first]
 

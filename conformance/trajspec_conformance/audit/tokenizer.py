@@ -12,7 +12,8 @@ from trajspec_conformance.errors import CannotJudge
 
 def add_text(account: Account, decode: Callable[[Sequence[int]], str]) -> None:
     """Spell out the tokens of each piece of evidence."""
-    explained: list[TurnAccount | Split] = [*account.turns, *account.splits]
+    shown = account.forecast or account
+    explained: list[TurnAccount | Split] = [*shown.turns, *shown.splits]
     for parted in (one.evidence.divergence for one in explained if one.evidence):
         if parted:
             parted.text = {"same": decode(parted.same), "was": decode(parted.was), "now": decode(parted.now)}

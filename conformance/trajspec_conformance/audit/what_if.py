@@ -8,16 +8,15 @@ import trajspec
 from trajspec_conformance.audit.account import Outcome
 from trajspec_conformance.audit.replica import replicate
 from trajspec_conformance.manager.steps import Source, stretches
-from trajspec_conformance.trace.operations import GetTrajectory, RecordTurn
+from trajspec_conformance.trace.operations import RecordTurn
 
 ROOT = -1
 
 
-def at_threshold(threshold: int, calls: Sequence[RecordTurn], request: GetTrajectory) -> Outcome:
-    replica = replicate(trajspec.Manager(threshold), request.sid, calls)
-    export = trajspec.get_trajectory(replica.manager, request.sid, request)
-    trained = sum(fate.trained for fate in export.fates)
-    return Outcome(trained, len(export.samples), sum(len(sample.tokens) for sample in export.samples))
+def at_threshold(threshold: int, calls: Sequence[RecordTurn], cap: int) -> Outcome:
+    replica = replicate(calls, trajspec.threshold(trajspec.Manager(threshold)), cap)
+    trained = sum(fate.trained for fate in replica.fates)
+    return Outcome(trained, len(replica.samples), sum(len(sample.tokens) for sample in replica.samples))
 
 
 def lower_bound(turns: Sequence[trajspec.TurnRecord]) -> Outcome:
@@ -29,7 +28,7 @@ def lower_bound(turns: Sequence[trajspec.TurnRecord]) -> Outcome:
     # By owner and position: how the count of sampled steps changes there, going up the chain.
     changes: defaultdict[int, Counter[int]] = defaultdict(Counter)
     above = ROOT
-    for index, stretch in stretches([Source(turn.tokens, [(0, len(turn.tokens))], None) for turn in turns]):
+    for index, stretch in stretches([Source(turn.tokens, [(0, len(turn.tokens))]) for turn in turns]):
         chains.setdefault(stretch.owner, (above if stretch.start else ROOT, stretch.start))
         above = stretch.owner
         if (start := max(stretch.start, len(turns[index].prompt_ids))) < stretch.end:

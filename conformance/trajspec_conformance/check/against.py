@@ -23,7 +23,7 @@ def judged_by_comparison(subject: Subject, both: Compared) -> Subject:
     def suite(implementation: Implementation, level: Level, corpus: Sequence[Path]) -> Suite:
         return _ComparingSuite(subject.suite(implementation, "exact", corpus), both)
 
-    return evolve(subject, suite=suite, replay_judge=lambda _: DifferenceJudge(both.unsteady), data_judge=None)
+    return evolve(subject, suite=suite, replay_judge=lambda _: DifferenceJudge(both.unsteady), laws=(), data_judge=None)
 
 
 def look_at_earlier_version(subject: Subject, both: Compared) -> Source:
@@ -48,7 +48,8 @@ def _asked_again(implementation: Implementation, asked: Sequence[tuple[Operation
 class _ComparingSuite:
     """The subject's own cases and search, under another judge."""
 
-    rules, deviations = frozenset({UNCHANGED}), frozenset[str]()
+    rules = frozenset({UNCHANGED})
+    laws_of_fields = deviations = frozenset[str]()
 
     def __init__(self, inner: Suite, both: Compared) -> None:
         self._inner, self._both = inner, both

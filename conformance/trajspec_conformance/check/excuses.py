@@ -1,17 +1,15 @@
 """Findings that show but do not fail: known deviations that an adapter declares, and rules that a user waives."""
 
 from collections.abc import Iterator, Sequence
-from difflib import get_close_matches
 
 from attrs import evolve
 
 from trajspec_conformance.check.finding import Finding
 from trajspec_conformance.check.report import Cause
 from trajspec_conformance.check.suite import Suite
-from trajspec_conformance.check.waivers import Waiver
+from trajspec_conformance.check.waivers import Waiver, unknown_name
 from trajspec_conformance.check.witness import Sighting
 from trajspec_conformance.errors import CannotJudge
-from trajspec_conformance.spec_text import rule_texts
 from trajspec_conformance.trace.case import Case
 
 
@@ -47,9 +45,8 @@ class Excuses:
     def bad_waivers(self) -> Iterator[Finding]:
         """To be asked at the end of a whole run."""
         for rule in self._reasons:
-            if rule not in rule_texts():
-                hint = "".join(f"; did you mean {near}?" for near in get_close_matches(rule, rule_texts(), 1))
-                yield Finding(rule, "waiver", f"the waiver names no rule{hint}")
+            if fault := unknown_name(rule):
+                yield Finding(rule, "waiver", fault)
             elif rule in self._suite.rules | self._suite.deviations and rule not in self._needed:
                 yield Finding(rule, "waiver", "no finding needs it, so the waiver has to go")
 

@@ -10,7 +10,17 @@ from trajspec_conformance.trace.answers import Answer, Row
 from trajspec_conformance.trace.operations import Operation
 
 Kind = Literal[
-    "mismatch", "law", "deviation", "difference", "nondeterministic", "crash", "hang", "waiver", "unreached", "data"
+    "mismatch",
+    "law",
+    "deviation",
+    "difference",
+    "nondeterministic",
+    "crash",
+    "hang",
+    "waiver",
+    "unreached",
+    "data",
+    "loss",
 ]
 
 ISOLATED = "isolated"
@@ -38,6 +48,7 @@ class Finding:
 class Judgement:
     findings: Sequence[Finding] = ()
     specified: Answer | None = None  # The right answer, where there is just one.
+    not_compared: frozenset[str] = frozenset()  # What a law would have read, had the answer given it.
 
 
 class Judge(Protocol):

@@ -13,14 +13,15 @@ from types import MappingProxyType
 from attrs import frozen
 
 from trajspec_conformance.check.filter import CapabilityFilter
-from trajspec_conformance.check.finding import Finding
+from trajspec_conformance.check.finding import Finding, Judge
 from trajspec_conformance.check.suite import Subject
 from trajspec_conformance.check.trial import play
 from trajspec_conformance.errors import CannotJudge
 from trajspec_conformance.trace.answers import NOTHING_SAID, Answer
+from trajspec_conformance.trace.lines import Warn
 from trajspec_conformance.trace.live_sessions import LiveSessions
 from trajspec_conformance.trace.operations import OPERATIONS, Operation, RecordTurn, Reset
-from trajspec_conformance.trace.reader import Numbered, Warn, read_trace
+from trajspec_conformance.trace.reader import Numbered, read_trace
 from trajspec_conformance.wire.capabilities import Capabilities, Layer
 from trajspec_conformance.wire.implementation import Implementation
 
@@ -44,6 +45,7 @@ class ReplayReport:
     exports: int  # Those among them that export a session with a turn.
     skipped: int  # Lines that the implementation cannot take, or whose answer depends on one.
     lacking: tuple[str, ...]  # The capabilities that those need.
+    not_judged: tuple[str, ...]  # The laws that no answer could be held to, and the channels that some left out.
 
     @property
     def ok(self) -> bool:
@@ -59,6 +61,9 @@ class Replay:
         self._subject_of, self._implementation = subject_of, implementation
         self._findings: list[LocatedFinding] = []
         self._counts: Counter[str] = Counter()
+        self._exercised: list[Counter[str]] = []  # By each judge.
+        self._laws: dict[str, None] = {}
+        self._not_compared: set[str] = set()
         self._lacking: set[str] = set()
         self._capabilities: Capabilities | None = None
         self._files = self._judged = self._skipped = self._exports_judged = self._exports_skipped = 0
@@ -92,20 +97,32 @@ class Replay:
             exports=self._exports_judged,
             skipped=self._skipped,
             lacking=lacking,
+            not_judged=(
+                *(law for law in self._laws if not any(one[law] for one in self._exercised)),
+                *sorted(self._not_compared),
+            ),
         )
 
+    def _new_judge(self, subject: Subject, declared: Capabilities | None) -> Judge:
+        judge = subject.replay_judge(declared)
+        self._exercised.append(judge.exercised)
+        self._laws |= dict.fromkeys(subject.laws)
+        return judge
+
     def _judge_recorded(self, subject: Subject, path: Path, operations: Iterable[Numbered]) -> None:
-        judge, with_turns = subject.replay_judge(None), LiveSessions(bool)
+        judge, with_turns = self._new_judge(subject, None), LiveSessions(bool)
         for number, operation in operations:
             self._judged += _says_something(operation.expect)
             self._exports_judged += _exports_turns(with_turns, operation, operation.expect or NOTHING_SAID)
-            self._keep(path, number, judge.judge(operation, operation.expect).findings)
+            judgement = judge.judge(operation, operation.expect)
+            self._not_compared |= judgement.not_compared
+            self._keep(path, number, judgement.findings)
 
     def _judge_answers(
         self, implementation: Implementation, subject: Subject, path: Path, operations: Iterable[Numbered]
     ) -> None:
         declared = self._capabilities = self._capabilities or subject.capabilities_of(implementation)
-        judge, capability_filter = subject.replay_judge(declared.supports), subject.replay_filter(declared)
+        judge, capability_filter = self._new_judge(subject, declared), subject.replay_filter(declared)
         sendable, with_turns = self._sendable(capability_filter, operations), LiveSessions(bool)
         while batch := list(islice(sendable, LINES_SENT_AHEAD)):
             numbers, sent = zip(*batch, strict=True)
@@ -114,6 +131,7 @@ class Replay:
                 exported = _exports_turns(with_turns, step.operation, answer)
                 self._exports_judged += exported
                 self._judged += exported or _says_something(step.operation.expect) or bool(answer.seen or step.findings)
+                self._not_compared |= step.not_compared
                 self._keep(path, number, step.findings)
                 if answer.halted:
                     return

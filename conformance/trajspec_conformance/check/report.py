@@ -56,6 +56,7 @@ class Report:
     fixed_deviations: tuple[str, ...]
     waived: tuple[Cause, ...]
     unsupported: Mapping[str, tuple[str, ...]]  # Each missing capability, and the rules left unchecked.
+    not_judged: tuple[str, ...]  # The laws, and the channels, for which the samples do not have the field.
     exercised: Mapping[str, int]
     cases: tuple[CaseResult, ...]
     operations: int

@@ -17,6 +17,7 @@ from trajspec_conformance.check.suite import PROFILE, SEARCH, Suite, Sweep
 from trajspec_conformance.check.trial import Trial
 from trajspec_conformance.check.waivers import Waiver
 from trajspec_conformance.check.witness import HangDidNotRecur
+from trajspec_conformance.errors import CannotJudge, require_share
 from trajspec_conformance.trace.case import Case
 from trajspec_conformance.trace.decoding import convert
 from trajspec_conformance.trace.operations import Operation
@@ -35,6 +36,7 @@ class Options:
     fail_fast: bool = False
     waivers: Sequence[Waiver] = ()
     search_seconds: float = 0
+    max_loss: float | None = None  # Of the tokens in the sessions of the profile.
     cases: Sequence[Case] | None = None  # In place of the suite's.
     progress: Callable[[str], None] = lambda _: None
 
@@ -48,6 +50,9 @@ class Check:
 
     def __init__(self, implementation: Implementation, suite: Suite, options: Options) -> None:
         self._implementation, self._suite, self._options = implementation, suite, options
+        require_share(options.max_loss)
+        if options.max_loss is not None and implementation.capabilities.layer == "gateway":
+            raise CannotJudge("--max-loss is held against the profile, and a gateway has none")
         self._run = _Run(implementation, suite, options, unconfirmed_hang=None)
 
     @property
@@ -103,6 +108,7 @@ class _Run:
         self._pending = self._cases()
         self._unchecked = {rule for rules in suite.unsupported.values() for rule in rules}
         self._exercised: Counter[str] = Counter()
+        self._not_compared: set[str] = set()
         self._halts: Counter[str] = Counter()
         self._operations = 0
         self._profile: Profile | None = None
@@ -138,8 +144,10 @@ class _Run:
         failures = [*self.causes.failures]
         if not self._stopped:
             failures += (Cause(finding=finding) for finding in self._excuses.bad_waivers())
+            failures += (Cause(finding=finding) for finding in self._past_the_loss_budget(failures))
         if not failures:  # A failure can end every trace early, and would then be reported as many.
             failures += (Cause(finding=finding) for finding in self._unreached())
+        unjudged = self._suite.laws_of_fields - self._exercised.keys()
         fixed = self._declared.known_deviations - self._excuses.known_deviations.keys()
         return Report(
             implementation=self._declared,
@@ -150,6 +158,7 @@ class _Run:
             fixed_deviations=() if failures else tuple(sorted(fixed)),
             waived=tuple(self._excuses.waived.values()),
             unsupported=MappingProxyType(dict(self._suite.unsupported)),
+            not_judged=() if self._stopped else (*sorted(unjudged), *sorted(self._not_compared)),
             exercised=MappingProxyType(dict(sorted(self._exercised.items()))),
             cases=tuple(self.results),
             operations=self._operations,
@@ -198,6 +207,7 @@ class _Run:
         self._exercised += trial.judge.exercised
         self._operations += len(trial.steps)
         self._halts.update(step.answer.halted for step in trial.steps if step.answer.halted)
+        self._not_compared.update(*(step.not_compared for step in trial.steps))
         tally.exercised |= any(trial.judge.exercised.values())
         tally.has_findings |= any(step.findings for step in trial.steps)
         self._suite.notice(trial.operations)
@@ -212,8 +222,15 @@ class _Run:
                 raise
             self._notes.append(f"{case.name} was not judged to its end, because of {hang}")
 
+    def _past_the_loss_budget(self, failures: Sequence[Cause]) -> list[Finding]:
+        budget, trained = self._options.max_loss, self._profile.trained_share if self._profile else None
+        if budget is None or (failures if trained is None else round(1 - trained, 9) <= budget):
+            return []
+        lost = "give no sound answer" if trained is None else f"lose {1 - trained:.1%} of their tokens"
+        return [Finding("max-loss", "loss", f"the sessions of the profile {lost}, and {budget:.1%} may be lost")]
+
     def _unreached(self) -> Iterator[Finding]:
-        for rule in sorted(self._suite.rules - self._unchecked - self._exercised.keys()):
+        for rule in sorted(self._suite.rules - self._suite.laws_of_fields - self._unchecked - self._exercised.keys()):
             yield Finding(rule, "unreached", "it is supported, but the run never exercised it")
 
 

@@ -49,6 +49,7 @@ class Suite(Protocol):
 
     level: Level
     rules: frozenset[str]  # Those that a whole run must exercise, unless they are unsupported.
+    laws_of_fields: frozenset[str]  # Those among them that are judged only where an answer has their field.
     deviations: frozenset[str]  # Those that an adapter may be excused.
     unsupported: dict[str, tuple[str, ...]]  # Each missing capability, and the rules that it leaves unchecked.
     is_cheap_to_measure: bool  # If not, branches are measured only in a long search.
@@ -89,7 +90,7 @@ class Subject:
 
     suite: Callable[[Implementation, Level, Sequence[Path]], Suite]  # The paths are those of a corpus.
     replay_filter: Callable[[Capabilities], CapabilityFilter]
-    # From what the implementation supports, or from None where the answers are those of a recording.
-    replay_judge: Callable[[frozenset[str] | None], Judge]
+    replay_judge: Callable[[Capabilities | None], Judge]  # From None where the answers are those of a recording.
+    laws: Sequence[str]
     capabilities_of: Callable[[Implementation], Capabilities]  # Those that it declares, less any that fail their probe.
     data_judge: Callable[[], Judge] | None = None  # For what is wrong in a file, whoever answers it.

@@ -21,13 +21,14 @@ class Step:
     answer: Answer
     findings: Sequence[Finding]
     specified: Answer | None
+    not_compared: frozenset[str] = frozenset()
 
 
 def play(implementation: Implementation, judge: Judge, operations: Sequence[Operation]) -> Iterator[Step]:
     """The one loop by which `check` and `replay` get answers. It ends early if the process halts."""
     for operation, answer in zip(operations, implementation.answers(operations), strict=False):
         judgement = judge.judge(operation, answer)
-        yield Step(operation, answer, judgement.findings, judgement.specified)
+        yield Step(operation, answer, judgement.findings, judgement.specified, judgement.not_compared)
 
 
 class Trial:

@@ -13,9 +13,11 @@ from trajspec_conformance.cli.options import (
     Command,
     ConstructorOptions,
     JsonFile,
+    MaxLoss,
     Module,
     Source,
     TimeLimit,
+    Waivers,
     Without,
     parsed_options,
     progress_line,
@@ -47,7 +49,8 @@ def check(
     seed: Annotated[int, Option(help="The same seed gives the same report.")] = 0,
     fail_fast: Annotated[bool, Option("--fail-fast", help="Stop at the first finding.")] = False,
     strict: Annotated[bool, Option("--strict", help="Fail on known deviations too.")] = False,
-    waivers: Annotated[Path | None, Option(metavar="FILE", help="A TOML file of rules broken on purpose.")] = None,
+    waivers: Waivers = None,
+    max_loss: MaxLoss = None,
     search: Annotated[float, Option(metavar="SECONDS", min=0, help="Spend this long on the stateful search.")] = 0,
     time_limit: TimeLimit = None,
     json_file: JsonFile = None,
@@ -62,34 +65,44 @@ def check(
     from trajspec_conformance.render.check_files import as_json, as_junit
     from trajspec_conformance.render.check_terminal import show
     from trajspec_conformance.render.files import write
+    from trajspec_conformance.trace.folders import trace_files
     from trajspec_conformance.wiring import Target, suite_for
 
-    require_writable(json_file, junit, inputs=[*filter(None, [waivers]), *(corpus or ())])
+    quoted = trace_files(corpus or (), lambda _: None)
+    require_writable(json_file, junit, inputs=[*filter(None, [waivers]), *quoted])
     waived = read_waivers(waivers) if waivers else ()
     target = Target(impl, command, source, module, time_limit, parsed_options(option), without or (), against)
     with progress_line() as progress, target.start() as implementation, _scratch_folder_for_hypothesis():
         options = Options(
-            seed=seed, strict=strict, fail_fast=fail_fast, waivers=waived, search_seconds=search, progress=progress
+            seed=seed,
+            strict=strict,
+            fail_fast=fail_fast,
+            waivers=waived,
+            search_seconds=search,
+            max_loss=max_loss,
+            progress=progress,
         )
         suite = suite_for(implementation, level.value if level else None, corpus or ())
         report = Check(implementation, suite, options).report()
-    replays = _save_witnesses(report, save, target.replay_options)
+    replays = _save_witnesses(report, save, target.replay_options, quoted)
     try:
         if json_file:
-            write(json_file, as_json(report))
+            write(json_file, as_json(report), quoted)
         if junit:
-            write(junit, as_junit(report, replays))
+            write(junit, as_junit(report, replays), quoted)
     finally:  # A full disk does not hide the verdict.
         show(report, replays)
     return 0 if report.ok else 1
 
 
-def _save_witnesses(report: "Report", folder: Path | None, replay_options: list[str]) -> list[str | None]:
+def _save_witnesses(
+    report: "Report", folder: Path | None, replay_options: list[str], quoted: list[Path]
+) -> list[str | None]:
     from trajspec_conformance.render.console import say
     from trajspec_conformance.render.saved_traces import DEFAULT_FOLDER, save_witness
 
     try:
-        return [save_witness(cause, folder or DEFAULT_FOLDER, replay_options) for cause in report.failures]
+        return [save_witness(cause, folder or DEFAULT_FOLDER, replay_options, quoted) for cause in report.failures]
     except CannotJudge as error:  # The verdict stands without them.
         say("NOTE", f"{error}; choose another folder with --save", stderr=True)
         return [None] * len(report.failures)

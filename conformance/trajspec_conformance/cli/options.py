@@ -30,6 +30,10 @@ Without = Annotated[
 Against = Annotated[
     str | None, Option(metavar="DIR_OR_GIT_REVISION", help="Compare with that version, and not with the specification.")
 ]
+MaxLoss = Annotated[
+    float | None, Option(metavar="SHARE", help="Fail if more than this share of the tokens is lost, from 0 to 1.")
+]
+Waivers = Annotated[Path | None, Option(metavar="FILE", help="A TOML file of rules broken on purpose.")]
 JsonFile = Annotated[Path | None, Option("--json", metavar="FILE", help="Also write the report as JSON.")]
 
 

@@ -1,4 +1,5 @@
 from contextlib import nullcontext
+from functools import partial
 from typing import Annotated
 
 from typer import Option
@@ -33,10 +34,11 @@ def replay(
     from trajspec_conformance.check.replay import Replay
     from trajspec_conformance.render.console import say
     from trajspec_conformance.render.replay_terminal import show
-    from trajspec_conformance.trace.reader import trace_files
+    from trajspec_conformance.trace.folders import trace_files
     from trajspec_conformance.wiring import Target, subject_of
 
-    paths = trace_files(traces)
+    warn = partial(say, "NOTE", stderr=True)
+    paths = trace_files(traces, warn)
     named = any(one is not None for one in (impl, command, source, module, option, without, against))
     target = Target(impl, command, source, module, time_limit, parsed_options(option), without or (), against)
     program = target.start() if named else None
@@ -44,6 +46,6 @@ def replay(
         run = Replay(subject_of, program)
         for done, path in enumerate(paths):
             progress(f"{path} ({done + 1} of {len(paths)})")
-            run.add(path, lambda warning: say("NOTE", warning, stderr=True))
+            run.add(path, warn)
     show(report := run.report())
     return 0 if report.ok else 1

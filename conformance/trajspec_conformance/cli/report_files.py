@@ -9,6 +9,7 @@ from pathlib import Path
 
 from trajspec_conformance.errors import CannotJudge
 from trajspec_conformance.render.files import writing
+from trajspec_conformance.trace.folders import TRACE_NAME, identity
 
 OPTIONS = ("--json", "--junit", "--html")
 _HOW_OUR_REPORTS_BEGIN = (
@@ -34,28 +35,19 @@ def discard_earlier_reports(arguments: Sequence[str]) -> None:
 
 def require_writable(*paths: Path | None, inputs: Iterable[Path] = ()) -> None:
     """Before the run, which may be long. It changes no file."""
-    taken = {_identity(path): "one of the inputs" for path in inputs}
+    taken = {identity(path): "one of the inputs" for path in inputs}
     for path in filter(None, paths):
         with writing(path):
             if path.exists() and not (path.is_file() or path.is_dir()):
                 continue  # A device or a pipe. To open a pipe and close it again would end its reader.
-            if path.is_file() and path.name.endswith((".jsonl", ".jsonl.gz")):
+            if path.is_file() and TRACE_NAME.fullmatch(path.name):
                 raise CannotJudge(f"{path}: the report would overwrite a trace")
-            if holder := taken.get(identity := _identity(path)):
+            if holder := taken.get(same := identity(path)):
                 raise CannotJudge(f"{path}: the report would overwrite {holder}")
-            taken[identity], existed = "another report of this run", path.exists()
+            taken[same], existed = "another report of this run", path.exists()
             path.open("a").close()
             if not existed:
                 path.resolve().unlink()
-
-
-def _identity(path: Path) -> object:
-    """The same for every name of one file, hard links included."""
-    try:
-        found = path.stat()
-    except OSError:
-        return os.path.realpath(path)
-    return found.st_dev, found.st_ino
 
 
 def _holds_a_report(path: Path) -> bool:

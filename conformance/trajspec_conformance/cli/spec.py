@@ -45,6 +45,7 @@ def _print_rule(rule: str) -> None:
 def _write_cases(folder: Path, rule: str | None) -> None:
     from trajspec_conformance.lifecycle.cases import golden as of_gateway
     from trajspec_conformance.manager.cases import golden as of_manager
+    from trajspec_conformance.manager.filter import turn_extras_of
     from trajspec_conformance.render.files import write
     from trajspec_conformance.render.text import one_line
     from trajspec_conformance.trace.encoding import as_json_lines, trace_line
@@ -52,7 +53,10 @@ def _write_cases(folder: Path, rule: str | None) -> None:
     sessions, schedules = (
         [case for case in subject.golden_cases() if rule in (None, *case.rules)] for subject in (of_manager, of_gateway)
     )
-    traces = {case.name: of_manager.with_whole_answers(case) for case in sessions}
+    traces = {
+        f"version-2/{case.name}" if turn_extras_of(case.operations) else case.name: of_manager.with_whole_answers(case)
+        for case in sessions
+    }
     traces |= {f"lifecycle/{case.name}": [*case.operations] for case in schedules}
     for name, operations in traces.items():
         write(folder / f"{name}.jsonl", as_json_lines(map(trace_line, operations)))

@@ -25,7 +25,7 @@ class GatewayFilter(CapabilityFilter):
 
     def filter(self, operation: Operation) -> Filtered:
         if isinstance(operation, Reset):
-            reset = evolve(operation, gateway=operation.gateway or GatewaySettings())
+            reset = evolve(operation, version=1, gateway=operation.gateway or GatewaySettings())
             filtered = with_supported_threshold(reset, self._capabilities)
             self._budgets, self._lacking = {}, filtered.lacking
             return filtered

@@ -25,7 +25,7 @@ class RuleJudge:
     """`declared` is what the gateway supports, or None for a recording. `judges_expect` judges each `expect` too."""
 
     def __init__(self, declared: frozenset[str] | None, *, judges_expect: bool = False) -> None:
-        self._laws, self._given = LawJudge(), GivenMetadata()
+        self._laws, self._given = LawJudge(declared), GivenMetadata()
         self._of_expect = RuleJudge(None) if judges_expect else None
         self._comparison = Comparison(declared, self._given)
         self._start(Reset())

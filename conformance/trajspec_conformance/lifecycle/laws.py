@@ -10,8 +10,10 @@ from trajspec_conformance.check.finding import Finding, Judgement, side_effects_
 from trajspec_conformance.errors import CannotJudge
 from trajspec_conformance.lifecycle import turns
 from trajspec_conformance.lifecycle.deviations import OVERLAP, UNDELIVERED
+from trajspec_conformance.manager.credit_laws import judge_credit
 from trajspec_conformance.manager.deviations import EMPTY_SAMPLE, emptied_by_cut
 from trajspec_conformance.manager.export_laws import judge_export
+from trajspec_conformance.manager.steps import LOGPROBS
 from trajspec_conformance.trace.answers import Answer, Row, Seen
 from trajspec_conformance.trace.operations import GatewaySettings, Operation, RecordTurn, Reset
 from trajspec_conformance.trace.schedule import (
@@ -31,6 +33,7 @@ EXPORT_AFTER_WAIT = "export-after-wait"
 FINISH_RETURNS = "finish-returns"
 EXPORTED_ONCE = "exported-once"
 LAWS = (DELIVERED_ONCE, NOTHING_AFTER_CLOSE, EXPORT_AFTER_WAIT, FINISH_RETURNS, EXPORTED_ONCE)
+OF_LOSS = ("complete", "final")
 
 GRACE_SECONDS = 10
 """How long past its timeout a call may take to tell the backend; and the timeout of one that names none."""
@@ -47,7 +50,7 @@ class _Exchange:
 
     def turn(self) -> RecordTurn:
         ids, logprobs = (self.output.output_ids, self.output.output_log_probs) if self.output else ((), ())
-        turn = TurnRecord(self.prompt, ids, "stop", logprobs)
+        turn = TurnRecord(self.prompt, ids, self.output.finish_reason if self.output else "length", logprobs)
         messages, reply = turns.history(self.request), turns.reply(self.request, turn.output_ids)
         return RecordTurn(sid=self.request.sid, turn=turn, prompt_messages=messages, response_message=reply)
 
@@ -63,7 +66,10 @@ class _Session:
 
 
 class LawJudge:
-    def __init__(self) -> None:
+    """`declared` is what the gateway supports, or None for a recording."""
+
+    def __init__(self, declared: frozenset[str] | None = None) -> None:
+        self._declared = declared
         self.exercised: Counter[str] = Counter()
         self._start(Reset())
 
@@ -154,6 +160,10 @@ class LawJudge:
             yield Finding(OVERLAP, "deviation", message) if overlaps else Finding(EXPORTED_ONCE, "law", message)
         if seen.samples or (is_first and isinstance(call, Finish) and seen.samples == ()):
             yield from self._export(session, seen.samples, is_first=is_first)
+        if seen.samples and isinstance(call, Finish):
+            uncredited, judged = judge_credit(call, seen.samples, self._declared)
+            self.exercised.update(judged)
+            yield from uncredited
 
     def _export(self, session: _Session, samples: Sequence[Row], *, is_first: bool) -> Iterator[Finding]:
         cap, delivered = session.budget or 0, [one.turn() for one in session.answered if not one.gone]
@@ -162,15 +172,17 @@ class LawJudge:
                 yield Finding(EMPTY_SAMPLE, "deviation", "the budget left a sample without a trained token", actual=row)
             else:
                 session.rows.append(row)
+        if session.overlapping and (uncut := next((row for row in session.rows if 0 < cap < len(row.tokens)), None)):
+            yield Finding(OVERLAP, "deviation", "the budget did not cut a sample", actual=uncut)
+            cap = 0
 
         def broken(calls: list[RecordTurn]) -> list[Finding]:
-            verdict = judge_export(calls, session.rows, cap)
+            verdict = judge_export(calls, session.rows, cap, promised=() if self._declared is None else [LOGPROBS])
             self.exercised.update([*verdict.exercised, DELIVERED_ONCE])
-            found = [one for one in verdict.findings if is_first or one.rule != "complete"]
+            found = [one for one in verdict.findings if is_first or one.rule not in OF_LOSS]
             split = bool(session.overlapping)
             return [
-                evolve(one, rule=OVERLAP, kind="deviation") if split and one.rule == "complete" else one
-                for one in found
+                evolve(one, rule=OVERLAP, kind="deviation") if split and one.rule in OF_LOSS else one for one in found
             ]
 
         findings = broken(delivered)

@@ -18,6 +18,7 @@ from trajspec_conformance.lifecycle.filter import GatewayFilter
 from trajspec_conformance.lifecycle.judge import RuleJudge
 from trajspec_conformance.lifecycle.laws import LAWS, LawJudge
 from trajspec_conformance.lifecycle.simplifiers import fewer_fields
+from trajspec_conformance.manager.credit_laws import CREDIT_LAWS
 from trajspec_conformance.manager.deviations import EMPTY_SAMPLE
 from trajspec_conformance.manager.export_laws import EXPORT_LAWS
 from trajspec_conformance.trace.case import Case
@@ -36,6 +37,7 @@ RELEVANT = SAMPLE_FIELDS | GATEWAY_FEATURES | {"threshold", *NEEDED_BY}
 
 class GatewaySuite:
     deviations = DEVIATIONS | {EMPTY_SAMPLE}
+    laws_of_fields = frozenset(CREDIT_LAWS)
     ranking = RANKING
     is_cheap_to_measure = False  # The tracer would also see every call of the HTTP stack.
     simplifiers: Sequence[Simplifier] = (fewer_fields,)
@@ -45,7 +47,7 @@ class GatewaySuite:
             raise CannotJudge("--corpus holds a manager's sessions, and cannot be played to a gateway")
         self._implementation, self.level = implementation, level
         exact = level == "exact"
-        self.rules = frozenset({*LAWS, *EXPORT_LAWS, *(map(str, Rule) if exact else ())})
+        self.rules = frozenset({*LAWS, *EXPORT_LAWS, *CREDIT_LAWS, *(map(str, Rule) if exact else ())})
         lacking = sorted(RELEVANT - implementation.capabilities.supports)
         self.unsupported = {name: (*map(str, NEEDED_BY.get(name, ()) if exact else ()),) for name in lacking}
 
@@ -55,7 +57,7 @@ class GatewaySuite:
 
     def new_trial(self) -> Trial:
         declared = self._implementation.capabilities
-        judge = RuleJudge(declared.supports) if self.level == "exact" else LawJudge()
+        judge = RuleJudge(declared.supports) if self.level == "exact" else LawJudge(declared.supports)
         return Trial(self._implementation, judge, GatewayFilter(declared))
 
     def cases(self) -> Iterator[Case]:
@@ -90,6 +92,9 @@ class GatewaySuite:
 SUBJECT = Subject(
     suite=GatewaySuite,
     replay_filter=GatewayFilter,
-    replay_judge=lambda declared: RuleJudge(declared, judges_expect=declared is not None),
+    replay_judge=lambda declared: RuleJudge(
+        declared.supports if declared else None, judges_expect=declared is not None
+    ),
+    laws=(*LAWS, *EXPORT_LAWS, *CREDIT_LAWS),
     capabilities_of=lambda implementation: implementation.capabilities,
 )

@@ -75,7 +75,7 @@ class Comparison:
 
     def _fields(self, expected: Row, actual: Row) -> Iterator[tuple[str, str]]:
         wanted, found = expected.rollout_log_probs, actual.rollout_log_probs
-        if wanted is not UNSET and wanted != found and as_float32(wanted) != as_float32(found or ()):
+        if wanted and self._said(found or None) and wanted != found and as_float32(wanted) != as_float32(found or ()):
             pairs = zip_longest(as_float32(wanted), as_float32(found or ()))
             at, (one, other) = next((at, pair) for at, pair in enumerate(pairs) if pair[0] != pair[1])
             yield Rule.EXPORT_LOGPROBS, f"rollout_log_probs[{at}] is {other}, expected {one}"

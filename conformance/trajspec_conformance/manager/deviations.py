@@ -19,7 +19,7 @@ def emptied_by_cut(row: Row, calls: Sequence[RecordTurn], cap: int) -> bool:
     """The row was cut to `cap` tokens, trains none, and still counts its response from the end of some prompt."""
     if not 0 < cap == len(row.tokens) or any(row.loss_mask) or not isinstance(row.response_length, int):
         return False
-    if not len(row.loss_mask) == len(row.rollout_log_probs or ()) == max(row.response_length, 0):
+    if not len(row.loss_mask) == len(row.rollout_log_probs or row.loss_mask) == max(row.response_length, 0):
         return False
     prompts = (call.turn.prompt_ids for call in calls if len(call.turn.prompt_ids) == cap - row.response_length)
     return any(prompt[:cap].is_prefix_of(row.tokens) for prompt in prompts)

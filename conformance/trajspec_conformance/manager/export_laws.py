@@ -1,20 +1,24 @@
-"""The laws that one export can be held to, given the calls of its session."""
+"""The laws about the tokens of one export, given the calls of its session."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Sequence
 from itertools import pairwise
 
 from attrs import evolve, frozen
 from msgspec import UNSET
 
-from trajspec import Tokens
+from trajspec import Tokens, TurnRecord
 from trajspec_conformance.check.finding import Finding
-from trajspec_conformance.manager.steps import Source, match_steps
+from trajspec_conformance.manager.steps import Channels, Source, match_steps
+from trajspec_conformance.manager.unfaithful import what_differs
 from trajspec_conformance.trace.answers import Row
 from trajspec_conformance.trace.operations import RecordTurn
 from trajspec_conformance.trace.plain import brief
+from trajspec_conformance.words import counted
 
-EXPORT_LAWS = ("shape", "faithful", "once", "complete")
+EXPORT_LAWS = ("shape", "faithful", "once", "complete", "final")
+RAN_OUT, BROKEN_OFF = ("length", "max_tokens"), ("abort", "aborted", "error", "content_filter")
+"""The finish reasons of a turn that did not stop normally."""
 
 
 @frozen
@@ -22,26 +26,47 @@ class LawVerdict:
     findings: list[Finding]
     exercised: tuple[str, ...]
     untrained: Counter[int] | None  # By position among the calls. None where `shape` fails and nothing can be read.
+    not_compared: frozenset[str] = frozenset()  # The channels that the turns have, and no sample does.
 
 
-def judge_export(calls: Sequence[RecordTurn], rows: Sequence[Row], cap: int) -> LawVerdict:
-    """`calls` are those accepted since the session's last export or drop."""
+def judge_export(
+    calls: Sequence[RecordTurn], rows: Sequence[Row], cap: int, promised: Collection[str] = ()
+) -> LawVerdict:
+    """`calls` are those accepted since the session's last export or drop. `promised` is as for `Channels`."""
+    turns = [call.turn for call in calls]
     for number, row in enumerate(rows):
-        if fault := _shape_fault(row):
+        if fault := _shape_fault(row, cap, turns):
             return LawVerdict([Finding("shape", "law", f"sample {number} {fault}", actual=row)], ("shape",), None)
-    turns = [Source.sampled(call.turn.prompt_ids, call.turn.output_ids, call.turn.output_log_probs) for call in calls]
-    match = match_steps(turns, [Source.trained(row.tokens, row.loss_mask, row.rollout_log_probs or ()) for row in rows])
-    findings = [
-        *_excess("faithful", match.unsampled, rows, "that no turn sampled after that context with that logprob"),
-        *_excess("once", match.repeated, rows, "more often than it was sampled"),
-    ]
-    clean = _is_clean_chain(calls, [turn.tokens for turn in turns], cap)
+    channels = Channels.of(turns, rows, promised)
+    sampled = [Source.sampled(turn, channels) for turn in turns]
+    trained = [Source.trained(row, channels) for row in rows]
+    match = match_steps(sampled, trained)
+
+    findings = []
+    if match.unsampled:
+        number, position = min(match.unsampled)
+        findings.append(
+            _excess("faithful", match.unsampled, rows, what_differs(trained[number], position, turns, channels))
+        )
+    if match.repeated:
+        findings.append(_excess("once", match.repeated, rows, "more often than it was sampled"))
+    ends_well = bool(turns) and stopped_normally(turns[-1]) and not 0 < cap < len(sampled[-1].tokens)
+    clean = ends_well and _is_clean_chain(calls, [turn.tokens for turn in sampled])
     if clean and match.untrained:
         first = min(match.untrained)
         message = f"a clean chain leaves {match.untrained.total()} output tokens untrained, from turn {first + 1} on"
         findings.append(Finding("complete", "law", message))
-    exercised = ("shape", "faithful", "once") if rows else ()
-    return LawVerdict(findings, (*exercised, "complete") if clean else exercised, match.untrained)
+    elif ends_well and match.untrained[len(turns) - 1] and not match.unsampled:
+        # An earlier turn may have been credited with the very same steps.
+        if count := match_steps(sampled[-1:], trained).untrained.total():
+            lost = f"{count} of its {len(turns[-1].output_ids)} output tokens are untrained"
+            findings.append(Finding("final", "law", f"turn {len(turns)} is the last and stopped normally, but {lost}"))
+    exercised = ("shape", "faithful", "once") * bool(rows) + ("complete",) * clean + ("final",) * ends_well
+    return LawVerdict(findings, exercised, match.untrained, channels.left_out)
+
+
+def stopped_normally(turn: TurnRecord) -> bool:
+    return turn.finish_reason.lower() not in (*RAN_OUT, *BROKEN_OFF)
 
 
 def as_served(calls: Sequence[RecordTurn], prompts: Sequence[Tokens] | None) -> Sequence[RecordTurn]:
@@ -53,35 +78,39 @@ def as_served(calls: Sequence[RecordTurn], prompts: Sequence[Tokens] | None) -> 
     ]
 
 
-def _shape_fault(row: Row) -> str | None:
+def _shape_fault(row: Row, cap: int, turns: Sequence[TurnRecord]) -> str | None:
     mask = len(row.loss_mask)
     if row.response_length is not UNSET and row.response_length != mask:
         return f"has response_length {row.response_length} and a mask of {mask}"
-    if row.rollout_log_probs is UNSET or len(row.rollout_log_probs) != mask:
-        return f"has {len(row.rollout_log_probs or ())} logprobs and a mask of {mask}"
+    has_logprobs = row.rollout_log_probs or (row.rollout_log_probs == () and any(one.output_log_probs for one in turns))
+    if has_logprobs and (count := len(row.rollout_log_probs or ())) != mask:
+        return f"has {count} logprobs and a mask of {mask}"
+    for name, values in (row.channels or {}).items():
+        if not isinstance(values, tuple) or len(values) != mask:
+            return f"has a mask of {mask}, and not as many values in its channel {name}"
     if mask > len(row.tokens):
         return f"has {len(row.tokens)} tokens and a mask of {mask}"
-    if others := set(row.loss_mask) - {0, 1}:
-        return f"has {brief(others.pop(), 30)} in its mask"
+    if row.mask_bytes is None:
+        return f"has {brief(next(item for item in row.loss_mask if item not in (0, 1)), 30)} in its mask"
+    if 0 < cap < len(row.tokens):
+        return f"has {len(row.tokens)} tokens, and the cap is {cap}"
     return None
 
 
-def _excess(law: str, steps: list[tuple[int, int]], rows: Sequence[Row], fault: str) -> Iterator[Finding]:
-    if steps:
-        number, position = min(steps)
-        (token,) = rows[number].tokens[position : position + 1]
-        message = f"sample {number} trains token {token} at position {position}, a step {fault}"
-        yield Finding(
-            law, "law", message + (f"; so do {len(steps) - 1} more" if steps[1:] else ""), actual=rows[number]
-        )
+def _excess(law: str, steps: list[tuple[int, int]], rows: Sequence[Row], fault: str) -> Finding:
+    number, position = min(steps)
+    (token,) = rows[number].tokens[position : position + 1]
+    more = f" ({counted(len(steps), 'such step')} in all)" if steps[1:] else ""
+    message = f"sample {number} trains token {token} at position {position}, {fault}{more}"
+    return Finding(law, "law", message, actual=rows[number])
 
 
-def _is_clean_chain(calls: Sequence[RecordTurn], sequences: Sequence[Tokens], cap: int) -> bool:
-    if not calls or 0 < cap < len(sequences[-1]):
-        return False
+def _is_clean_chain(calls: Sequence[RecordTurn], sequences: Sequence[Tokens]) -> bool:
+    """But for how its last turn ends."""
     return all(
         earlier.response_message is not None
         and earlier.response_message.get("role") == "assistant"
+        and stopped_normally(earlier.turn)
         and tokens.is_prefix_of(later.turn.prompt_ids)
         and later.prompt_messages[: len(earlier.prompt_messages) + 1]
         == (*earlier.prompt_messages, earlier.response_message)

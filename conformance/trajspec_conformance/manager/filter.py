@@ -1,17 +1,17 @@
 """Asking a manager only what it says it can answer."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from math import inf
 
-from attrs import define
+from attrs import define, evolve
 
 import trajspec
 from trajspec import JsonObject
 from trajspec_conformance.check.filter import CapabilityFilter, Filtered
-from trajspec_conformance.trace.editing import changed, is_set, without
+from trajspec_conformance.trace.editing import changed, is_set, without, without_in_turn
 from trajspec_conformance.trace.live_sessions import LiveSessions, SessionKey
 from trajspec_conformance.trace.operations import DropSession, Operation, RecordTurn, Reset
-from trajspec_conformance.wire.capabilities import Capabilities, Level
+from trajspec_conformance.wire.capabilities import TURN_EXTRAS, Capabilities, Level
 
 VIEW_NEEDS = {"status": "session_status", "tree": "tree"}
 ARGUMENT_NEEDS = {"max_sample_tokens": "cut", "reward": "reward", "extra_metadata": "metadata"}
@@ -32,6 +32,7 @@ class ManagerFilter(CapabilityFilter):
         self._unsupported_arguments = [
             name for name, needed in ARGUMENT_NEEDS.items() if needed not in capabilities.supports
         ]
+        self._unsent_in_turn = [*TURN_EXTRAS - capabilities.supports, "prompt_tokens", "completion_tokens"]
         self._sessions = LiveSessions(_Session)
         # These last until a reset: the implementation may still hold a session whose end it was not sent.
         self._lacked_by_instance: dict[int, frozenset[str]] = {}
@@ -51,13 +52,15 @@ class ManagerFilter(CapabilityFilter):
         self._sessions.end(operation)
         if isinstance(operation, RecordTurn):
             self._sessions[operation.key].history = operation.prompt_messages
+            operation = without_in_turn(operation, *self._unsent_in_turn)
         uncut = ["cut"] if "cut" not in supports and is_set(operation, "max_sample_tokens") else []
         return Filtered(without(operation, *self._unsupported_arguments), self._lacked(operation, uncut))
 
     def _reset(self, reset: Reset) -> Filtered:
         self._sessions.end(reset)
         self._lacked_by_session = {key: one for key, one in self._lacked_by_session.items() if key[0] != reset.manager}
-        filtered = with_supported_threshold(reset, self._capabilities)
+        version = 2 if TURN_EXTRAS & self._capabilities.supports else 1
+        filtered = with_supported_threshold(with_version(reset, version), self._capabilities)
         self._lacked_by_instance[reset.manager] = filtered.lacking
         return filtered
 
@@ -75,6 +78,15 @@ class ManagerFilter(CapabilityFilter):
             return ["intake"]  # To train such a turn, or not, is a policy. The laws have nothing to say.
         before = self._sessions[operation.key].history
         return [kind for kind, occurs in KINDS_OF_CALL.items() if kind not in supports and occurs(operation, before)]
+
+
+def turn_extras_of(operations: Iterable[Operation]) -> set[str]:
+    turns = (one.turn for one in operations if isinstance(one, RecordTurn))
+    return {name for turn in turns for name in TURN_EXTRAS if getattr(turn, name)}
+
+
+def with_version(reset: Reset, version: int) -> Reset:
+    return reset if reset.version == version else evolve(reset, version=version)
 
 
 def with_supported_threshold(reset: Reset, capabilities: Capabilities) -> Filtered:
@@ -111,6 +123,7 @@ KINDS_OF_CALL: dict[str, Callable[[RecordTurn, Sequence[JsonObject]], bool]] = {
     "empty_turns": lambda call, _: not (call.turn.prompt_ids and call.turn.output_ids),
     "missing_logprobs": _lacks_logprobs,
     "branches": _branches,
+    "output_mask": lambda call, _: 0 in (call.turn.output_mask or ()),
     "odd_messages": _has_odd_message,
 }
 """For each capability, whether a call needs it, given the history of the call before."""

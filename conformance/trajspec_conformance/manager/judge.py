@@ -15,18 +15,23 @@ from trajspec_conformance.manager.metadata import GivenMetadata
 from trajspec_conformance.manager.oracle import SEEN_IN_TREE_ONLY, Oracle, Ruling, rows_of
 from trajspec_conformance.trace.answers import Answer
 from trajspec_conformance.trace.operations import GetTrajectory, Operation, RecordTurn
+from trajspec_conformance.wire.capabilities import Capabilities
 
 
 class RuleJudge:
-    """`declared` is what the implementation supports, or None where the answers are those of a recording.
+    """`declared` is what the implementation says of itself, or None where the answers are those of a recording.
 
     An implementation's answer is compared with the reference's, and then with what the operation expects. With
     `expect_only` it is compared with the latter alone, and the reference only names the rule.
     """
 
-    def __init__(self, declared: frozenset[str] | None, *, expect_only: bool = False) -> None:
-        self._laws, self._oracle, self._given = LawJudge(across_sessions=expect_only), Oracle(), GivenMetadata()
-        self._declared, self._expect_only = declared, expect_only
+    def __init__(self, declared: Capabilities | None, *, expect_only: bool = False) -> None:
+        self._laws, self._oracle, self._given = (
+            LawJudge(declared, across_sessions=expect_only),
+            Oracle(),
+            GivenMetadata(),
+        )
+        self._declared, self._expect_only = declared.supports if declared else None, expect_only
         self.exercised: Counter[str] = self._laws.exercised
 
     def judge(self, operation: Operation, answer: Answer | None) -> Judgement:
@@ -36,7 +41,8 @@ class RuleJudge:
             self._given.add(operation.metadata)
         elif isinstance(operation, GetTrajectory):
             self._given.add(operation.extra_metadata)
-        unsafe = [_blamed(finding, ruling) for finding in self._laws.judge(operation, answer).findings]
+        by_the_laws = self._laws.judge(operation, answer)
+        unsafe = [_blamed(finding, ruling) for finding in by_the_laws.findings]
         if answer is None or answer.halted or (answer.error is not None and not isinstance(operation, RecordTurn)):
             return Judgement(unsafe, ruling.answer)
 
@@ -49,7 +55,7 @@ class RuleJudge:
         for expected in (None if self._expect_only else specified, claim):
             if expected and (differences := list(self._differences(operation, ruling, expected, answer))):
                 return Judgement(differences + unsafe, ruling.answer)
-        return Judgement(unsafe, ruling.answer)
+        return Judgement(unsafe, ruling.answer, by_the_laws.not_compared)
 
     def _differences(self, operation: Operation, ruling: Ruling, expected: Answer, actual: Answer) -> Iterator[Finding]:
         if isinstance(operation, RecordTurn):

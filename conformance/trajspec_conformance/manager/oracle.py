@@ -3,11 +3,13 @@
 from collections.abc import Iterable
 
 from attrs import asdict, frozen
+from msgspec import UNSET
 
 import trajspec
 from trajspec import Rule
 from trajspec_conformance.check.finding import ISOLATED
 from trajspec_conformance.manager.blame import RANKING
+from trajspec_conformance.trace import Line
 from trajspec_conformance.trace.answers import NOTHING_SAID, Answer, Row, TreeNode
 from trajspec_conformance.trace.live_sessions import LiveSessions, SessionKey
 from trajspec_conformance.trace.operations import (
@@ -74,7 +76,10 @@ class Oracle:
 
 
 def rows_of(samples: Iterable[trajspec.Sample]) -> tuple[Row, ...]:
-    return tuple(Row(**asdict(sample, recurse=False)) for sample in samples)
+    def fields_of(sample: trajspec.Sample) -> Line:
+        return asdict(sample, recurse=False) | {"channels": sample.channels or UNSET}
+
+    return tuple(Row(**fields_of(sample)) for sample in samples)
 
 
 def _apply(

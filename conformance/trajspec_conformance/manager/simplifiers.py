@@ -45,6 +45,17 @@ def fewer_tokens(operations: list[Operation]) -> Iterator[list[Operation]]:
             yield lowered if any(one is not other for one, other in zip(fewer, lowered, strict=True)) else operations
 
 
+def one_token_each(operations: list[Operation]) -> Iterator[list[Operation]]:
+    """For a failure that hangs on how many turns there are, and on nothing in them."""
+
+    def shortest(call: RecordTurn) -> RecordTurn:
+        call = _without_tokens(call, len(call.turn.prompt_ids) + 1, len(call.turn.tokens))
+        return _without_tokens(call, 1, len(call.turn.prompt_ids))
+
+    if sum(isinstance(one, RecordTurn) for one in operations) > MOST_SHORTENED_ALONE:
+        yield [shortest(one) if isinstance(one, RecordTurn) else one for one in operations]
+
+
 def shorter_turns(operations: list[Operation]) -> Iterator[list[Operation]]:
     """The output or the prompt of one turn alone."""
     for call in [one for one in operations if isinstance(one, RecordTurn)][:MOST_SHORTENED_ALONE]:
@@ -71,6 +82,7 @@ def shorter_texts(operations: list[Operation]) -> Iterator[list[Operation]]:
 
 
 SIMPLIFIERS: Sequence[Simplifier] = (
+    one_token_each,
     fewer_tokens,
     fewer_messages,
     plainer_fields,
@@ -101,8 +113,19 @@ def _without_tokens(call: RecordTurn, start: int, end: int) -> RecordTurn:
     output = turn.output_ids[:first] + turn.output_ids[last:] or turn.output_ids[:1]
     if (prompt, output) == (turn.prompt_ids, turn.output_ids):
         return call
-    logprobs = _without(turn.output_log_probs, first, last) or turn.output_log_probs[:1]
-    return evolve(call, turn=evolve(turn, prompt_ids=prompt, output_ids=output, output_log_probs=logprobs))
+
+    def shortened(values: Sequence[Item]) -> Sequence[Item]:
+        return _without(values, first, last) or values[:1]
+
+    shorter = evolve(
+        turn,
+        prompt_ids=prompt,
+        output_ids=output,
+        output_log_probs=shortened(turn.output_log_probs),
+        output_mask=turn.output_mask and shortened(turn.output_mask),
+        channels=turn.channels and {name: shortened(turn.channel(name)) for name in turn.channels},
+    )
+    return evolve(call, turn=shorter)
 
 
 def _without(items: Sequence[Item], start: int, end: int) -> tuple[Item, ...]:

@@ -13,15 +13,16 @@ from trajspec_conformance.check.shrink import Simplifier
 from trajspec_conformance.check.source import surveyed
 from trajspec_conformance.check.suite import PROFILE, SEARCH, Machine, OpenTrial, Subject, Sweep
 from trajspec_conformance.check.trial import Trial
+from trajspec_conformance.manager.bad_data import DataJudge
 from trajspec_conformance.manager.blame import RANKING
+from trajspec_conformance.manager.credit_laws import CREDIT_LAWS
 from trajspec_conformance.manager.deviations import EMPTY_SAMPLE, STACK_OVERFLOW
 from trajspec_conformance.manager.evidence import diagnose
-from trajspec_conformance.manager.filter import ManagerFilter
+from trajspec_conformance.manager.filter import ManagerFilter, turn_extras_of
 from trajspec_conformance.manager.inputs.hints import Hints
 from trajspec_conformance.manager.inputs.seeds import is_small, read_corpus, sessions_of, shipped_seeds
 from trajspec_conformance.manager.judge import RuleJudge
 from trajspec_conformance.manager.laws import LAWS, LawJudge, is_compared_with_reruns
-from trajspec_conformance.manager.logprobs import LogprobJudge
 from trajspec_conformance.manager.oracle import SEEN_IN_TREE_ONLY
 from trajspec_conformance.manager.simplifiers import SIMPLIFIERS
 from trajspec_conformance.trace.builders import drop, message, record, reset, tree
@@ -53,6 +54,7 @@ NEEDED_BY: dict[str, Sequence[str]] = {
 
 class ManagerSuite:
     deviations = frozenset({EMPTY_SAMPLE, STACK_OVERFLOW})
+    laws_of_fields = frozenset(CREDIT_LAWS)
     ranking = RANKING
     is_cheap_to_measure = True
     simplifiers: Sequence[Simplifier] = SIMPLIFIERS
@@ -76,8 +78,9 @@ class ManagerSuite:
         }
 
     def new_trial(self) -> Trial:
-        judge = RuleJudge(self._capabilities.supports) if self.level == "exact" else LawJudge(across_sessions=True)
-        return Trial(self._implementation, judge, ManagerFilter(self._capabilities, self.level))
+        declared = self._capabilities
+        judge = RuleJudge(declared) if self.level == "exact" else LawJudge(declared, across_sessions=True)
+        return Trial(self._implementation, judge, ManagerFilter(declared, self.level))
 
     @property
     def survey(self) -> Sequence[Operation]:
@@ -89,7 +92,7 @@ class ManagerSuite:
         from trajspec_conformance.manager.cases.golden import golden_cases
         from trajspec_conformance.manager.cases.sweeps import sweeps
 
-        yield from golden_cases()
+        yield from (case for case in golden_cases() if turn_extras_of(case.operations) <= self._capabilities.supports)
         yield from sweeps(self._capabilities, self._known_hints)
         yield from [Sweep("corpus", traces=lambda: self._corpus)] * bool(self._corpus)
         yield from (SEARCH, PROFILE)
@@ -150,7 +153,8 @@ SUBJECT = Subject(
     replay_filter=ManagerFilter,
     replay_judge=lambda declared: RuleJudge(declared, expect_only=declared is not None),
     capabilities_of=probed,
-    data_judge=LogprobJudge,
+    laws=LAWS,
+    data_judge=DataJudge,
 )
 
 

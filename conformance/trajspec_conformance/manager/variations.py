@@ -8,7 +8,7 @@ from attrs import evolve, frozen
 from trajspec import BaseSample, JsonObject, Rule, Tokens
 from trajspec.state import DEFAULT_THRESHOLD
 from trajspec_conformance.trace.builders import BASE_SAMPLE, SID, logprobs_for, message
-from trajspec_conformance.trace.editing import changed, without
+from trajspec_conformance.trace.editing import changed, without, without_in_turn
 from trajspec_conformance.trace.operations import GetTrajectory, Operation, RecordTurn, Reset, SessionOperation
 
 Vary = Callable[[Sequence[Operation]], list[Operation]]
@@ -110,6 +110,10 @@ VARIATIONS = [
     Variation("reward", _leaving_out("reward"), Rule.EXPORT_REWARD, "reward"),
     Variation("extra_metadata", _leaving_out("extra_metadata"), Rule.EXPORT_METADATA, "metadata"),
     Variation("a turn's metadata", _leaving_out("metadata"), Rule.INTAKE_METADATA),
+    Variation(
+        "output_mask", _calls(lambda call: without_in_turn(call, "output_mask")), Rule.EXPORT_LAYOUT, "output_mask"
+    ),
+    Variation("channels", _calls(lambda call: without_in_turn(call, "channels")), Rule.EXPORT_LOGPROBS, "channels"),
     Variation("ill_formed", _calls(_well_formed), Rule.FLAG_ILL_FORMED),
     Variation("this base sample", _usual_base_sample, Rule.EXPORT_INHERITED),
     Variation("these logprobs", _calls(_usual_logprobs), Rule.EXPORT_LOGPROBS),

@@ -12,6 +12,9 @@ from trajspec_conformance.recorder.recording import OPERATIONS, Recording
 
 Target = TypeVar("Target")
 
+NEVER_MERGE_OR_REALIGN = {"agentcore_rl_toolkit"}
+"""The packages whose manager has no threshold, and acts as one of 0."""
+
 
 def record(target: Target, path: str | PathLike[str], *, fork_threshold_tokens: int | None = None) -> Target:
     """Record a manager, or the `manager` of an HTTP adapter, in place. A trajspec adapter is wrapped.
@@ -29,11 +32,16 @@ def record(target: Target, path: str | PathLike[str], *, fork_threshold_tokens: 
     if isinstance(getattr(getattr(manager.record_turn, "func", None), "__self__", None), Recording):
         logger.warning("this manager is already being recorded; nothing is written to %s", place)
         return target
-    threshold = getattr(manager, "_fork_threshold", fork_threshold_tokens)
+    threshold = _threshold_of(manager) if fork_threshold_tokens is None else fork_threshold_tokens
     if threshold is None:
         logger.warning("the manager's threshold is unknown, so the default is recorded; pass fork_threshold_tokens")
     _intercept(manager, Recording(place, threshold, getattr(manager, "has_session", None)))
     return target
+
+
+def _threshold_of(manager: object) -> Any:
+    packages = {kind.__module__.partition(".")[0] for kind in type(manager).__mro__}
+    return getattr(manager, "_fork_threshold", 0 if packages & NEVER_MERGE_OR_REALIGN else None)
 
 
 class _RecordedAdapter:

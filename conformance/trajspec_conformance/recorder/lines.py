@@ -1,51 +1,71 @@
 """From a manager's arguments to a line of the trace."""
 
 import marshal
+from operator import eq
 from types import NoneType
 
 from attrs import asdict
 
-from trajspec import Tokens
-from trajspec_conformance.recorder.values import fields_of, listed, logprobs
+from trajspec import TurnRecord
+from trajspec_conformance.recorder.opaque import OpaqueNames
+from trajspec_conformance.recorder.values import channels_of, field_of, fields_of, listed, logprobs, tokens_of
 from trajspec_conformance.trace import Line
-from trajspec_conformance.trace.arguments import NESTED_FIELDS
+from trajspec_conformance.trace.arguments import NESTED_FIELDS, OUTPUT_MASK_NAMES
 from trajspec_conformance.trace.compaction import Compactor
-from trajspec_conformance.trace.decoding import Malformed, decode_operation, parse
+from trajspec_conformance.trace.decoding import Malformed
+from trajspec_conformance.trace.lines import MAX_LINE_BYTES
 from trajspec_conformance.trace.plain import dumps, snapshot
-from trajspec_conformance.trace.reader import MAX_LINE_BYTES
+from trajspec_conformance.trace.reader import read_operation
 
 KINDS = {
-    "reward": (int, float),
+    "reward": (int, float, NoneType),
     "max_sample_tokens": (int,),
     **dict.fromkeys(("index", "group_index", "rollout_id"), (int, str, NoneType)),
 }
 """What the format takes. slime is not so strict: a reward can be a dict."""
 
 
-def turn_fields(arguments: Line, compactor: Compactor[bytes]) -> Line:
-    turn = fields_of(arguments["turn"], NESTED_FIELDS["turn"])
-    history, reply = listed(arguments["prompt_messages"]), arguments.get("response_message")
-    prompt, output = listed(turn["prompt_ids"]), listed(turn["output_ids"])
-    extends = compactor.extends(
-        list(map(_fingerprint, history)),
-        None if reply is None else _fingerprint(reply),
-        Tokens.of(prompt),
-        Tokens.of(output),
-    )
-    messages, tokens = (extends.messages, extends.tokens) if extends else (0, 0)
-    return {
-        **({"extends": asdict(extends)} if extends else {}),
-        "prompt_messages": [snapshot(message) for message in history[messages:]],
-        "response_message": snapshot(reply),
-        "turn": {
+class CallWriter:
+    """Writes each call of one session without what an earlier one said, and keeps its turn for the samples."""
+
+    def __init__(self, names: OpaqueNames) -> None:
+        self._compactor, self._names = Compactor[bytes](eq), names
+        self.turns: list[TurnRecord] = []
+
+    def fields(self, arguments: Line) -> Line:
+        given = arguments["turn"]
+        history, reply = listed(arguments["prompt_messages"]), arguments.get("response_message")
+        prompt, output = (tokens_of(fields_of(given, [name])[name]) for name in ("prompt_ids", "output_ids"))
+        said = list(map(self._fingerprint, history)), None if reply is None else self._fingerprint(reply)
+        extends = self._compactor.extends(*said, prompt, output)
+        messages, tokens = (extends.messages, extends.tokens) if extends else (0, 0)
+        mask = [*map(int, listed(field_of(given, *OUTPUT_MASK_NAMES)))]
+        turn: Line = {
             "prompt_ids": prompt[tokens:],
             "output_ids": output,
-            "finish_reason": str(snapshot(turn.get("finish_reason"))),
-            "output_log_probs": logprobs(turn.get("output_log_probs")),
-            "ill_formed": bool(turn.get("ill_formed")),
-        },
-        "metadata": snapshot(arguments.get("metadata")),
-    }
+            "finish_reason": str(snapshot(field_of(given, "finish_reason"))),
+            "output_log_probs": logprobs(field_of(given, "output_log_probs")),
+            "ill_formed": bool(field_of(given, "ill_formed")),
+            **({"output_mask": mask} if mask else {}),
+        }
+        if extends:  # So that it shares the memory of that call's tokens.
+            prompt = self.turns[extends.turn - 1].tokens[:tokens] + prompt[tokens:]
+        self.turns.append(TurnRecord(**{**turn, "prompt_ids": prompt}))
+        counts = fields_of(given, ("prompt_tokens", "completion_tokens"))
+        return {
+            **({"extends": asdict(extends)} if extends else {}),
+            "prompt_messages": [snapshot(message, self._names.name) for message in history[messages:]],
+            "response_message": snapshot(reply, self._names.name),
+            "turn": turn | snapshot(counts) | channels_of(given),
+            "metadata": snapshot(arguments.get("metadata")),
+        }
+
+    def _fingerprint(self, message: object) -> bytes:
+        """A copy to compare by. It is stricter than `==`, as the order of keys has to survive."""
+        try:
+            return marshal.dumps(message, 2)  # type: ignore[arg-type]  # The last version that ignores object identity.
+        except ValueError:
+            return marshal.dumps(snapshot(message, self._names.name), 2)
 
 
 def export_fields(arguments: Line) -> tuple[Line, set[str]]:
@@ -53,6 +73,8 @@ def export_fields(arguments: Line) -> tuple[Line, set[str]]:
     base = fields_of(arguments.get("base_sample"), NESTED_FIELDS["base_sample"])
     given = base | fields_of(arguments, ("reward", "extra_metadata", "max_sample_tokens"))
     copied = {name: snapshot(value) for name, value in given.items()}
+    if isinstance(copied.get("reward"), bool):
+        copied["reward"] = float(copied["reward"])
     unsaid = {name for name in KINDS.keys() & copied.keys() if type(copied[name]) not in KINDS[name]}
     request = {name: value for name, value in copied.items() if name not in unsaid}
     inherited = {name: request.pop(name) for name in base if name in request}
@@ -64,13 +86,10 @@ def encode(line: Line) -> bytes:
     text = dumps(line).encode() + b"\n"
     if len(text) > MAX_LINE_BYTES:
         raise Malformed(f"the line is longer than {MAX_LINE_BYTES >> 20} MiB")
-    decode_operation(parse(text))
+    read_operation(text)
     return text
 
 
-def _fingerprint(message: object) -> bytes:
-    """A copy to compare by. It is stricter than `==`, as the order of keys has to survive."""
-    try:
-        return marshal.dumps(message, 2)  # type: ignore[arg-type]  # The last version that ignores object identity.
-    except ValueError:
-        return marshal.dumps(snapshot(message), 2)
+def as_copy(text: bytes) -> bytes:
+    """An encoded line, marked as one that another file has too."""
+    return text.removesuffix(b"}\n") + b',"copied":true}\n'

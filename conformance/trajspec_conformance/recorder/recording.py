@@ -1,27 +1,30 @@
 """One manager's recording. It passes every call through, and no failure of its own gets out.
 
-A session is written whole or not at all from some point on: a gap would look like a broken law.
+A session is written whole, or up to a line that says why the rest is missing: a gap would look like a broken law.
+
+The calls of one session take turns, so that the file has them in the order in which they took effect. Those of
+different sessions wait for one another only while a finished line is written.
 """
 
+import atexit
 import os
 import sys
 import threading
 from collections.abc import Callable
 from contextlib import suppress
 from math import ceil
-from operator import eq
 from pathlib import Path
 from typing import Any
-from weakref import WeakSet
+from weakref import WeakSet, WeakValueDictionary
 
-from attrs import define, field
+from attrs import Factory, define, field
 
 from trajspec_conformance.errors import describe
 from trajspec_conformance.recorder.file import TraceFile, logger
-from trajspec_conformance.recorder.lines import encode, export_fields, turn_fields
-from trajspec_conformance.recorder.values import export_answer
-from trajspec_conformance.trace import DEFAULT_RECURSION_LIMIT, MAX_RECURSION_LIMIT, VERSION, Line
-from trajspec_conformance.trace.compaction import Compactor
+from trajspec_conformance.recorder.lines import CallWriter, as_copy, encode, export_fields
+from trajspec_conformance.recorder.opaque import OpaqueNames
+from trajspec_conformance.recorder.samples import export_answer
+from trajspec_conformance.trace import DEFAULT_RECURSION_LIMIT, MAX_RECURSION_LIMIT, VERSIONS, Line
 from trajspec_conformance.trace.decoding import Malformed
 from trajspec_conformance.trace.live_sessions import ENDINGS, Address, LiveSessions
 from trajspec_conformance.trace.plain import snapshot
@@ -40,7 +43,8 @@ OPERATIONS = {
 class _Session:
     start: int | None = None  # Of the file that has its lines.
     lines: list[bytes] = field(factory=list)
-    compactor: Compactor[bytes] = field(factory=lambda: Compactor(eq))
+    names: OpaqueNames = field(factory=OpaqueNames)
+    calls: CallWriter = field(default=Factory(lambda session: CallWriter(session.names), takes_self=True))
     given_up: bool = False
 
 
@@ -49,10 +53,9 @@ class Recording:
         self._arguments, self._has_session = (path, threshold, has_session), has_session
         limit = min(max(sys.getrecursionlimit(), DEFAULT_RECURSION_LIMIT), MAX_RECURSION_LIMIT)
         threshold = None if threshold is None else ceil(min(threshold, sys.maxsize))  # It may be a float.
-        reset = {"op": "reset", "version": VERSION, "fork_threshold_tokens": threshold, "recursion_limit": limit}
+        reset = {"op": "reset", "version": VERSIONS[-1], "fork_threshold_tokens": threshold, "recursion_limit": limit}
         self._file = TraceFile(path, encode(reset))
-        self._lock = threading.RLock()
-        self._current: str | None = None  # The session of the call under way.
+        self._make_locks()
         self._sessions = LiveSessions(_Session)
         _RECORDINGS.add(self)
 
@@ -63,16 +66,21 @@ class Recording:
     def open(self) -> None:
         self._file.append(b"")
 
+    def try_again(self) -> None:
+        with self._file_lock:
+            self._file.try_again()
+
     def run(self, name: str, method: Callable[..., Any], names: tuple[str, ...], /, *args: Any, **kwargs: Any) -> Any:
-        """The lock covers the call too, so that the file has the operations in the order in which they took effect."""
-        arguments = dict(zip(names, args, strict=False)) | kwargs
+        if threading.get_ident() in self._under_way:  # The manager calls itself.
+            return method(*args, **kwargs)
         given_sid = args[0] if args else kwargs.get("sid")
-        with self._lock:
-            if self._current is not None:  # The manager calls itself.
-                return method(*args, **kwargs)
-            sid = self._current = str(given_sid)
+        sid = str(given_sid)
+        with self._file_lock:
+            lock = self._session_locks.setdefault(sid, threading.Lock())
+        with lock:
+            self._under_way[threading.get_ident()] = sid
             try:
-                asked = self._guarded(sid, self._ask, name, given_sid, arguments)
+                asked = self._guarded(sid, self._ask, name, given_sid, dict(zip(names, args, strict=False)) | kwargs)
                 try:
                     result = method(*args, **kwargs)
                 except BaseException as error:
@@ -82,7 +90,12 @@ class Recording:
                 self._sessions.end(Address(name, (0, sid)))
                 return result
             finally:
-                self._current = None
+                self._under_way.pop(threading.get_ident(), None)
+
+    def _make_locks(self) -> None:
+        self._file_lock = threading.RLock()
+        self._session_locks: WeakValueDictionary[str, threading.Lock] = WeakValueDictionary()
+        self._under_way: dict[int, str] = {}  # By thread, the session of its call.
 
     def _live(self, sid: str) -> _Session | None:
         return self._sessions.get((0, sid))
@@ -99,13 +112,11 @@ class Recording:
         return None
 
     def _give_up(self, sid: str, reason: str) -> None:
-        """What was written is closed by an export without an answer, which claims nothing."""
         logger.warning("session %r is not recorded from here on: %s", sid, reason)
         session = self._sessions[0, sid]
-        if session.lines:
-            with suppress(Exception):
-                self._write(sid, {"op": "get_trajectory", "sid": sid, "base_sample": {}})
-        session.lines, session.compactor, session.given_up = [], Compactor(eq), True
+        with suppress(Exception):
+            self._write(sid, {"op": "unrecorded", "sid": sid, "reason": reason})
+        session.lines, session.calls, session.given_up = [], CallWriter(OpaqueNames()), True
 
     def _ask(self, sid: str, name: str, given_sid: object, arguments: Line) -> tuple[Line, set[str]]:
         """The line without its answer. It is made first, as the manager may change what it is given."""
@@ -113,7 +124,7 @@ class Recording:
             self._give_up(sid, "it began before the recording did")
         line: Line = {"op": OPERATIONS[name], "sid": sid}
         if name == "record_turn" and not (session := self._sessions[0, sid]).given_up:
-            return line | turn_fields(arguments, session.compactor), set()
+            return line | session.calls.fields(arguments), set()
         request, unsaid = export_fields(arguments) if name == "get_trajectory" else ({}, set())
         return line | request, unsaid
 
@@ -122,8 +133,9 @@ class Recording:
         if name != "get_trajectory":
             self._write(sid, line | {"expect": {name: snapshot(result)} if line["op"] == "status" else {}})
             return
+        turns = session.calls.turns if (session := self._live(sid)) else []
         try:
-            self._write(sid, line | {"expect": export_answer(result, unsaid)})
+            self._write(sid, line | {"expect": export_answer(result, turns, unsaid)})
         except Malformed as error:
             if str(error).startswith("expect"):  # Samples that are no samples must not pass in silence.
                 self._write(sid, line | {"expect": {"error": f"the answer is malformed: {error}"}})
@@ -137,27 +149,35 @@ class Recording:
         rejection = {"rejected": True} if line["op"] == "record_turn" else {}
         self._write(sid, line | {"expect": rejection | {"error": describe(error)}})
         if line["op"] in ENDINGS and (session := self._live(sid)):
-            session.compactor = Compactor(eq)  # The session lives on, but `extends` counts anew.
+            session.calls = CallWriter(session.names)  # The session lives on, but `extends` counts anew.
 
     def _write(self, sid: str, line: Line) -> None:
         text = encode(line)
-        if session := self._live(sid):
-            session.lines.append(text)
-            if session.start != self._file.start:
-                session.start, text = self._file.start, b"".join(session.lines)
-        self._file.append(text)
+        with self._file_lock:
+            if session := self._live(sid):
+                again = [] if session.start == self._file.start else [*map(as_copy, session.lines)]
+                session.lines.append(text)
+                session.start, text = self._file.start, b"".join([*again, text])
+            self._file.append(text)
 
     def after_fork(self) -> None:
         """The child goes on in a file of its own, where a session that it continues is written again from its start."""
-        if self._current is not None:
-            self._sessions[0, self._current].given_up = True
-        self._lock, self._current = threading.RLock(), None
+        interrupted = list(self._under_way.values())
+        self._make_locks()
         self._file.start_over(forked=True)
+        for sid in interrupted:
+            self._sessions[0, sid].given_up = True
 
 
 def _after_fork() -> None:
     for recording in _RECORDINGS:
         recording.after_fork()
+
+
+@atexit.register
+def _at_exit() -> None:
+    for recording in list(_RECORDINGS):
+        recording.try_again()
 
 
 _RECORDINGS: WeakSet[Recording] = WeakSet()

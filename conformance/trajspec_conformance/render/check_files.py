@@ -29,6 +29,7 @@ def as_json(report: Report) -> str:
         "fixed_deviations": report.fixed_deviations,
         "waived": [_cause_json(one) | {"reason": one.reason} for one in report.waived],
         "unsupported": [{"capability": name, "rules": rules} for name, rules in report.unsupported.items()],
+        "not_judged": report.not_judged,
         "exercised": report.exercised,
         "profile": report.profile and asdict(report.profile, recurse=False),
         "notes": report.notes,

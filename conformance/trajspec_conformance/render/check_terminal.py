@@ -8,7 +8,7 @@ from textwrap import wrap
 from trajspec_conformance.check.report import Branch, Profile, Report
 from trajspec_conformance.render.cause import describe, headline
 from trajspec_conformance.render.console import say
-from trajspec_conformance.words import counted, elided
+from trajspec_conformance.words import counted, elided, not_judged
 
 MOST_BRANCHES = 12
 
@@ -38,7 +38,9 @@ def show(report: Report, replays: Sequence[str | None]) -> None:
         say("NEVER RAN", "these branches of the implementation were not checked", _branches(report.never_ran))
     judged = f"at level {report.level}" if report.against is None else f"against {report.against}, laws and rules aside"
     name = f"{report.implementation.name} {report.implementation.version}".strip()
-    say("PASS" if report.ok else "FAIL", f"{name} {judged}: {', '.join(_totals(report))}")
+    say(
+        "PASS" if report.ok else "FAIL", f"{name} {judged}: {', '.join(_totals(report))}{not_judged(report.not_judged)}"
+    )
 
 
 def _branches(branches: Sequence[Branch]) -> list[str]:

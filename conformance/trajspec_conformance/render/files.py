@@ -1,10 +1,16 @@
 """Writing a file that the user has asked for."""
 
-from collections.abc import Iterable, Iterator
+import os
+import stat
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 from trajspec_conformance.errors import CannotJudge
+from trajspec_conformance.trace.lines import STANDARD_INPUT
+
+OWNER_ALONE = 0o600
 
 
 @contextmanager
@@ -19,6 +25,21 @@ def writing(path: Path) -> Iterator[None]:
         raise CannotJudge(f"cannot write {path}: {error.strerror}") from None
 
 
-def write(path: Path, text: str | Iterable[str]) -> None:
-    with writing(path), path.open("w", encoding="utf-8") as file:
+def write(path: Path, text: str | Iterable[str], quoting: Sequence[Path] = ()) -> None:
+    """Nobody may read it who may not read each of the files that it quotes."""
+    with writing(path), open(path, "w", encoding="utf-8", opener=partial(_open_no_wider, quoting)) as file:
         file.writelines([text] if isinstance(text, str) else text)
+
+
+def _open_no_wider(quoted: Sequence[Path], path: str, flags: int) -> int:
+    sources = [one.stat() for one in quoted if one != STANDARD_INPUT]
+    allowed = OWNER_ALONE if STANDARD_INPUT in quoted else 0o666
+    for source in sources:
+        allowed &= source.st_mode | OWNER_ALONE
+    descriptor = os.open(path, flags, allowed)
+    found = os.fstat(descriptor)
+    if any(source.st_gid != found.st_gid and not source.st_mode & stat.S_IROTH for source in sources):
+        allowed &= OWNER_ALONE
+    if quoted and stat.S_ISREG(found.st_mode) and found.st_mode & 0o066 & ~allowed:
+        os.fchmod(descriptor, found.st_mode & allowed)
+    return descriptor

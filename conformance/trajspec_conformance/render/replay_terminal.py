@@ -3,7 +3,7 @@
 from trajspec_conformance.check.replay import ReplayReport
 from trajspec_conformance.render.cause import explain
 from trajspec_conformance.render.console import say
-from trajspec_conformance.words import counted
+from trajspec_conformance.words import counted, not_judged
 
 
 def show(report: ReplayReport) -> None:
@@ -16,6 +16,5 @@ def show(report: ReplayReport) -> None:
         skipped = f"{counted(report.skipped, 'line')} skipped"
         say("UNSUPPORTED", f"{skipped}, as the implementation lacks: {', '.join(report.lacking)}")
         totals += f", {skipped}"
-    say(
-        "PASS" if report.ok else "FAIL", totals + "".join(f"; {rule}: {count}" for rule, count in report.counts.items())
-    )
+    findings = "".join(f"; {rule}: {count}" for rule, count in report.counts.items())
+    say("PASS" if report.ok else "FAIL", totals + (findings or not_judged(report.not_judged)))

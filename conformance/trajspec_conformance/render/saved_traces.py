@@ -23,7 +23,7 @@ def witness_lines(cause: Cause) -> list[Line]:
     return list(map(CompactEncoder(LEAST_SAVING).trace_line, cause.witness))
 
 
-def save_witness(cause: Cause, folder: Path, replay_options: Sequence[str]) -> str | None:
+def save_witness(cause: Cause, folder: Path, replay_options: Sequence[str], corpus: Sequence[Path] = ()) -> str | None:
     """Returns the command that shows the failure again. Named by its content, the file overwrites no other."""
     if not cause.witness:
         return None
@@ -33,5 +33,5 @@ def save_witness(cause: Cause, folder: Path, replay_options: Sequence[str]) -> s
         lines.append(trace_line(evolve(export(last.sid), manager=last.manager)))
     text = as_json_lines(lines)
     path = folder / f"{cause.finding.rule}-{hashlib.sha256(text.encode()).hexdigest()[:8]}.jsonl"
-    write(path, text)
+    write(path, text, quoting=corpus)
     return shlex.join(["trajspec", "replay", str(path), *replay_options])

@@ -6,7 +6,10 @@ and at an adapter.
 
 from typing import Any
 
-VERSION = 1
+VERSIONS = (1, 2)
+"""Version 2 only adds to version 1, so one reader takes both."""
+PROTOCOL_VERSION = 1
+"""What version 2 of the format adds is sent only to a program that declares it, so the protocol is as it was."""
 DEFAULT_RECURSION_LIMIT = 1000
 MAX_RECURSION_LIMIT = 100_000
 MAX_NESTING = 100

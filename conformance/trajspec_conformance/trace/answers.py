@@ -1,14 +1,32 @@
 """What an implementation says back. Any of it may be wrong, and what is unset was not claimed."""
 
-from typing import Literal
+from functools import cached_property
+from typing import Annotated, Literal
 
 from attrs import frozen
-from msgspec import UNSET, UnsetType
+from msgspec import UNSET, Meta, UnsetType
 
 from trajspec import Json, JsonObject, Tokens
 
 FLAGS = ("truncated", "use_tool", "ill_formed")
 """The keys that the metadata of every sample has."""
+
+
+Count = Annotated[int, Meta(ge=0)]
+CallNumber = Annotated[int, Meta(ge=1)]
+
+
+@frozen(kw_only=True)
+class RowExtends:
+    """The sample begins with so many tokens of a call of its session.
+
+    Its mask and its logprobs begin with those of the last `response` of these tokens, in which it trains `trains`.
+    """
+
+    turn: CallNumber
+    tokens: Count
+    response: Count = 0
+    trains: tuple[CallNumber, ...] = ()
 
 
 @frozen(kw_only=True)
@@ -17,7 +35,9 @@ class Row:
 
     tokens: Tokens
     loss_mask: tuple[int | float | bool, ...]
-    rollout_log_probs: tuple[float, ...] | UnsetType = UNSET
+    rollout_log_probs: tuple[float, ...] | UnsetType | None = UNSET
+    channels: JsonObject | UnsetType | None = UNSET
+    remove_sample: bool | UnsetType | None = UNSET
     response_length: int | UnsetType = UNSET
     index: "Json | UnsetType" = UNSET
     group_index: "Json | UnsetType" = UNSET
@@ -29,6 +49,21 @@ class Row:
     metadata: JsonObject | UnsetType | None = UNSET
     response: "Json | UnsetType" = UNSET
     other_fields: JsonObject | UnsetType = UNSET  # No rule reads them. Two versions are compared in them.
+    extends: RowExtends | UnsetType = UNSET  # Set only while a file is read. Everything else gets whole samples.
+
+    @property
+    def is_withheld(self) -> bool:
+        """It is marked as not to be trained, whatever its mask says."""
+        return bool(self.remove_sample) or (isinstance(self.status, str) and self.status.lower() == "aborted")
+
+    @cached_property
+    def mask_bytes(self) -> bytes | None:
+        """None if the mask holds anything but 0 and 1."""
+        try:
+            packed = bytes(self.loss_mask)  # type: ignore[arg-type]
+        except (TypeError, ValueError):
+            packed = bytes(int(item) if item in (0, 1) else 2 for item in self.loss_mask)
+        return None if packed.translate(None, b"\0\1") else packed
 
     @property
     def response_start(self) -> int:

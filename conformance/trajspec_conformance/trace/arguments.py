@@ -13,6 +13,8 @@ ARGUMENTS = {
     "drop": ("wait_timeout",),
 }
 NESTED_FIELDS = {"turn": (*fields_dict(TurnRecord),), "base_sample": (*fields_dict(BaseSample),)}
+OUTPUT_MASK_NAMES = ("output_loss_mask", "output_mask")
+"""What forks of slime call that field of a turn."""
 
 
 def arguments_of(line: Line) -> Line:

@@ -3,18 +3,16 @@
 import json
 import re
 from collections.abc import Iterable
+from math import nan
 from typing import Any, TypeVar
 
 import msgspec
-from attrs import asdict, evolve
 
 from trajspec import JsonObject, Tokens, freeze, freeze_object
-from trajspec_conformance.trace import MAX_NESTING, VERSION
+from trajspec_conformance.trace import MAX_NESTING, VERSIONS, Line
 from trajspec_conformance.trace.answers import NOTHING_SAID, Answer
 from trajspec_conformance.trace.editing import NESTED, defaults
-from trajspec_conformance.trace.extends import EarlierCalls
-from trajspec_conformance.trace.live_sessions import LiveSessions
-from trajspec_conformance.trace.operations import NEVER_SENT, OPERATIONS, Operation, RecordTurn
+from trajspec_conformance.trace.operations import NEVER_SENT, OPERATIONS, Operation
 
 Value = TypeVar("Value")
 
@@ -39,36 +37,17 @@ def decode_operation(line: object) -> Operation:
     kinds = OPERATIONS if isinstance(name, str) and name in OPERATIONS else every_operation()
     if not isinstance(name, str) or name not in kinds:
         raise Malformed(f"op: expected one of {', '.join(kinds)}, got {name!r:.60}")
-    if name == "reset" and line.get("version", VERSION) != VERSION:
-        raise Malformed(f"version: is {line['version']!r:.20}, but this trajspec reads version {VERSION}")
+    if name == "reset" and line.get("version", 1) not in VERSIONS:
+        raise Malformed(f"version: is {line['version']!r:.20}, but this trajspec reads versions up to {VERSIONS[-1]}")
     stated = [field for field in defaults(kinds[name]) if field in line and field not in NEVER_SENT]
     stated += [f"{field}.{inner}" for field in NESTED if isinstance(line.get(field), dict) for inner in line[field]]
-    return convert(line | {"spelled_out": stated, "expect": _migrated(line.get("expect"))}, kinds[name])
+    return convert(
+        line | _implied(line) | {"spelled_out": stated, "expect": _migrated(line.get("expect"))}, kinds[name]
+    )
 
 
 def decode_answer(plain: object) -> Answer:
     return NOTHING_SAID if plain == {} else convert(_migrated(plain), Answer)
-
-
-class Resolver:
-    """Makes the calls of one trace whole, in order."""
-
-    def __init__(self) -> None:
-        self._sessions = LiveSessions(EarlierCalls)
-
-    def whole(self, operation: Operation) -> Operation:
-        self._sessions.end(operation)
-        if not isinstance(operation, RecordTurn):
-            return operation
-        call, earlier = operation, self._sessions[operation.key]
-        if call.extends:
-            try:
-                history, prompt = earlier.whole(call.prompt_messages, call.turn.prompt_ids, **asdict(call.extends))
-            except ValueError as error:
-                raise Malformed(str(error)) from None
-            call = evolve(call, prompt_messages=history, turn=evolve(call.turn, prompt_ids=prompt), extends=None)
-        earlier.add(call.prompt_messages, call.response_message, call.turn.prompt_ids, call.turn.output_ids)
-        return call
 
 
 def every_operation() -> dict[str, type[Operation]]:
@@ -86,6 +65,15 @@ def convert(plain: object, kind: type[Value], name: str = "") -> Value:
         problem, *places = re.split(r" - at `\$(.*?)`", str(error))
         path = (name + "".join(reversed(places))).lstrip(".")
         raise Malformed(f"{path}: {problem}" if path else problem) from None
+
+
+def _implied(line: Line) -> Line:
+    """What the typed operation holds, where a line may say nothing."""
+    if line["op"] == "record_turn":
+        if line.get("prompt_messages") is None and line.get("response_message") is None:
+            return {"prompt_messages": [], "response_message": None, "without_messages": True}
+        return {"without_messages": False}
+    return {"reward": nan} if line["op"] == "get_trajectory" and line.get("reward", 0) is None else {}
 
 
 def _migrated(answer: object) -> object:

@@ -7,7 +7,7 @@ from typing import Any, TypeVar, cast
 import attrs
 
 from trajspec_conformance.trace.answers import NOTHING_SAID, Answer
-from trajspec_conformance.trace.operations import Operation
+from trajspec_conformance.trace.operations import Operation, RecordTurn
 
 AnyOperation = TypeVar("AnyOperation", bound=Operation)
 
@@ -51,6 +51,17 @@ def without(operation: AnyOperation, *names: str) -> AnyOperation:
     others = frozenset(name for name in operation.spelled_out if name.partition(".")[0] not in stated)
     changes: dict[str, Any] = {name: optional[name] for name in stated}
     return attrs.evolve(operation, spelled_out=others, **changes)
+
+
+def without_in_turn(call: RecordTurn, *names: str) -> RecordTurn:
+    """With these fields of its turn left out. Each has the default None."""
+    stated: dict[str, Any] = {
+        name: None for name in names if f"turn.{name}" in call.spelled_out or getattr(call.turn, name) is not None
+    }
+    if not stated:
+        return call
+    others = call.spelled_out.difference(f"turn.{name}" for name in stated)
+    return attrs.evolve(call, turn=attrs.evolve(call.turn, **stated), spelled_out=others)
 
 
 def expecting(operation: AnyOperation, answer: Answer | None) -> AnyOperation:

@@ -6,13 +6,11 @@ from attrs import frozen
 from msgspec import Meta
 
 from trajspec import Call, ExportRequest
-from trajspec_conformance.trace import DEFAULT_RECURSION_LIMIT, MAX_RECURSION_LIMIT, VERSION
-from trajspec_conformance.trace.answers import Answer
+from trajspec_conformance.trace import DEFAULT_RECURSION_LIMIT, MAX_RECURSION_LIMIT
+from trajspec_conformance.trace.answers import Answer, CallNumber, Count
 from trajspec_conformance.trace.live_sessions import SessionKey
 
-Count = Annotated[int, Meta(ge=0)]
-
-NEVER_SENT = ("expect", "spelled_out", "extends")
+NEVER_SENT = ("expect", "spelled_out", "extends", "without_messages", "copied")
 """The fields of an operation that are not arguments of the implementation."""
 
 
@@ -48,7 +46,7 @@ class Reset(Operation):
 
     op = "reset"
 
-    version: int = VERSION
+    version: int = 1
     fork_threshold_tokens: int | None = None
     recursion_limit: Annotated[int, Meta(ge=DEFAULT_RECURSION_LIMIT, le=MAX_RECURSION_LIMIT)] = DEFAULT_RECURSION_LIMIT
     gateway: GatewaySettings | None = None
@@ -67,7 +65,7 @@ class SessionOperation(Operation):
 class Extends:
     """The call begins as the `turn`-th call of its session did, for so many messages and tokens."""
 
-    turn: Annotated[int, Meta(ge=1)]
+    turn: CallNumber
     messages: Count
     tokens: Count
 
@@ -76,7 +74,10 @@ class Extends:
 class RecordTurn(Call, SessionOperation):
     op = "record_turn"
 
-    extends: Extends | None = None  # Set only while a file is read. Everything else gets whole calls.
+    # These two are set only while a file is read. Everything else gets whole calls.
+    extends: Extends | None = None
+    without_messages: bool = False
+    copied: bool = False  # Another file of the same run has this very call.
 
     @property
     def miscounts_logprobs(self) -> bool:
@@ -109,6 +110,25 @@ class Tree(SessionOperation):
     op = "tree"
 
 
+@frozen(kw_only=True)
+class Unrecorded(Operation):
+    """What a recorder could not write: the rest of one session, which ends here, or else any lines at all."""
+
+    op = "unrecorded"
+
+    reason: str
+    sid: str | None = None
+
+    @property
+    def key(self) -> SessionKey:
+        return self.manager, self.sid or ""
+
+    @property
+    def in_words(self) -> str:
+        what = "calls are missing from the recording" if self.sid is None else "the rest of it is not in the recording"
+        return f"{what}: {self.reason}"
+
+
 OPERATIONS: dict[str, type[Operation]] = {
-    kind.op: kind for kind in (Reset, RecordTurn, GetTrajectory, DropSession, Status, Tree)
+    kind.op: kind for kind in (Reset, RecordTurn, GetTrajectory, DropSession, Status, Tree, Unrecorded)
 }

@@ -1,7 +1,7 @@
 """How any value becomes JSON: one of the model's, or whatever an implementation or a training process holds."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from enum import Enum
 from typing import Any
 
@@ -29,16 +29,24 @@ def dumps(value: object, separators: tuple[str, str] = (",", ":"), ensure_ascii:
     return json.dumps(value, separators=separators, ensure_ascii=ensure_ascii, default=nearer_to_json, skipkeys=True)
 
 
-def snapshot(value: Any, above: tuple[int, ...] = ()) -> Any:
-    """A deep copy of a free-form value, which is safe to take of anything. It opens no tensor and follows no cycle."""
+def type_name(value: object) -> str:
+    return f"<{type(value).__name__}>"
+
+
+def snapshot(value: Any, name: Callable[[Any], str] = type_name, above: tuple[int, ...] = ()) -> Any:
+    """A deep copy of a free-form value, which is safe to take of anything. It opens no tensor and follows no cycle.
+
+    What JSON cannot hold becomes its `name`.
+    """
     if type(value) in (str, int, float, bool) or value is None:
         return value
-    if id(value) not in above and len(above) < MAX_NESTING:
-        if isinstance(value, Mapping):
-            return {str(key): snapshot(item, (*above, id(value))) for key, item in value.items()}
-        if isinstance(value, (list, tuple)):
-            return [snapshot(item, (*above, id(value))) for item in value]
-    return _scalar(value)
+    if not isinstance(value, (Mapping, list, tuple)):
+        return _scalar(value, name)
+    if id(value) in above or len(above) >= MAX_NESTING:
+        return type_name(value)
+    if isinstance(value, Mapping):
+        return {str(key): snapshot(item, name, (*above, id(value))) for key, item in value.items()}
+    return [snapshot(item, name, (*above, id(value))) for item in value]
 
 
 def brief(value: object, most: int = 120) -> str:
@@ -47,10 +55,10 @@ def brief(value: object, most: int = 120) -> str:
     return text if len(text) <= most else f"{text[: most - 15]}...{text[-12:]}"
 
 
-def _scalar(value: Any) -> object:
-    """What JSON cannot hold becomes the name of its type."""
+def _scalar(value: Any, name: Callable[[Any], str] = type_name) -> object:
     if isinstance(value, Enum):
         return snapshot(value.value)
     if getattr(value, "ndim", None) == 0:
         return snapshot(value.item())
-    return next((kind(value) for kind in (str, int, float) if isinstance(value, kind)), f"<{type(value).__name__}>")
+    kind = next((kind for kind in (str, int, float) if isinstance(value, kind)), None)
+    return kind(value) if kind else name(value)

@@ -1,82 +1,74 @@
-"""Reading trace files as they come: compressed or not, cut off or whole, and never without limits."""
+"""From the lines of a file to operations. Whatever is wrong in one is said with its place."""
 
-import codecs
-import gzip
 import json
-import os
 import re
-import sys
-import zlib
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import nullcontext
-from functools import partial
-from io import BufferedReader
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import cast
+from typing import TypeVar
 
+from trajspec import BaseSample
 from trajspec_conformance.errors import CannotJudge
 from trajspec_conformance.trace import MAX_NESTING
-from trajspec_conformance.trace.decoding import Malformed, Resolver, decode_operation, parse
-from trajspec_conformance.trace.expansion import Expansion
-from trajspec_conformance.trace.operations import Operation
+from trajspec_conformance.trace.decoding import Malformed, decode_operation, parse
+from trajspec_conformance.trace.expansion import WHEN_SPELLED_OUT, Expansion
+from trajspec_conformance.trace.lines import Warn, lines_of
+from trajspec_conformance.trace.operations import GetTrajectory, Operation, Unrecorded
+from trajspec_conformance.trace.resolving import Resolver
 
-STANDARD_INPUT = Path("-")
-MAX_LINE_BYTES = 256 * 2**20
-GZIP_ALLOWANCE = 256 * 2**20
-MAX_GZIP_RATIO = 100
-LEAST_LINE_COST = 1024
-"""Towards the gzip limit. Short lines take longer to read than their size suggests."""
+Value = TypeVar("Value")
 
 Numbered = tuple[int, Operation]
-Warn = Callable[[str], None]
-
-
-def trace_files(paths: Iterable[Path]) -> list[Path]:
-    """The files named, and the traces anywhere under the folders named, each once."""
-    files: dict[str, Path] = {}
-    for path in paths:
-        found = [path]
-        if path.is_dir():
-            found = sorted(one for one in [*path.rglob("*.jsonl"), *path.rglob("*.jsonl.gz")] if not one.is_dir())
-        if not found:
-            raise CannotJudge(f"{path}: holds no .jsonl or .jsonl.gz file")
-        for one in found:
-            files.setdefault(os.path.realpath(one), one)
-    return list(files.values())
 
 
 def read_trace(path: Path, warn: Warn) -> Iterator[Numbered]:
-    """Each operation with its line number. A torn end goes to `warn`."""
-    return resolved(path, read_unresolved(path, warn, Expansion(all_at_once=True)))
-
-
-def resolved(path: Path, operations: Iterable[Numbered]) -> Iterator[Numbered]:
-    """The operations of a trace, or of one of its sessions, without `extends`."""
-    resolver = Resolver()
-    for number, operation in operations:
+    """Each whole operation with its line number. A torn end goes to `warn`, and so does what a recorder left out."""
+    expansion, resolver = Expansion(WHEN_SPELLED_OUT), Resolver()
+    for number, _, operation in read_lines(path, warn, read_operation):
+        if isinstance(operation, Unrecorded):
+            session = "" if operation.sid is None else f"session {operation.sid!r}: "
+            warn(f"{path}:{number}: {session}{operation.in_words}")
+            if operation.sid is None:
+                continue
+            operation = GetTrajectory(manager=operation.manager, sid=operation.sid, base_sample=BaseSample())
         try:
+            expansion.count(operation)
             yield number, resolver.whole(operation)
         except Malformed as error:
-            raise CannotJudge(f"{path}:{number}: {error}") from None
+            raise refusal(path, number, error) from None
 
 
-def read_unresolved(path: Path, warn: Warn, expansion: Expansion) -> Iterator[Numbered]:
-    lines = _lines(path, warn)
+def read_operation(text: bytes) -> Operation:
+    return decode_operation(parse(text))
+
+
+def read_lines(path: Path, warn: Warn, read: Callable[[bytes], Value]) -> Iterator[tuple[int, bytes, Value]]:
+    lines = lines_of(path, warn)
     for number, text in lines:
         try:
-            operation = decode_operation(parse(text))
-            expansion.count(operation)
-        except Malformed as error:
-            raise CannotJudge(f"{path}:{number}: {error}") from None
-        except RecursionError:
-            raise CannotJudge(f"{path}:{number}: the line is nested more than {MAX_NESTING} levels deep") from None
+            value = read(text)
+        except (Malformed, RecursionError) as error:
+            raise refusal(path, number, error, text) from None
         except ValueError as error:
-            if not _is_torn(text) or next(lines, None):
-                place = f"{error.msg} at column {error.pos + 1}" if isinstance(error, json.JSONDecodeError) else error
-                raise CannotJudge(f"{path}:{number}: not JSON in UTF-8, one object a line: {place}") from None
+            following = next(lines, (0, b""))[1]
+            if following or not _is_torn(text):
+                raise refusal(path, number, error, text + following[:200]) from None
             warn(f"{path}:{number}: the last line is torn, and was left out")
         else:
-            yield number, operation
+            yield number, text, value
+
+
+def refusal(path: Path, number: int, error: Exception, text: bytes = b"") -> CannotJudge:
+    """`text` is the file from that line on."""
+    if re.match(rb'\s*(\[\s*[{\n]|\{\s*\n\s*")', text):
+        problem = "this is pretty-printed JSON, or an array; a trace has one object a line, as `jq -c` writes"
+    elif isinstance(error, RecursionError):
+        problem = f"the line is nested more than {MAX_NESTING} levels deep"
+    elif isinstance(error, Malformed):
+        problem = str(error)
+    else:
+        place = f"{error.msg} at column {error.pos + 1}" if isinstance(error, json.JSONDecodeError) else error
+        problem = f"not JSON in UTF-8, one object a line: {place}"
+    return CannotJudge(f"{path}:{number}: {problem}")
 
 
 def _is_torn(text: bytes) -> bool:
@@ -90,42 +82,3 @@ def _is_torn(text: bytes) -> bool:
     except (ValueError, RecursionError):
         pass
     return False
-
-
-class _Counting:
-    def __init__(self, stream: BufferedReader) -> None:
-        self._stream, self.total = stream, 0
-
-    def read(self, size: int) -> bytes:
-        data = self._stream.read(size)
-        self.total += len(data)
-        return data
-
-
-def _lines(path: Path, warn: Warn) -> Iterator[tuple[int, bytes]]:
-    """The lines that are not blank."""
-    number = expanded = 0
-    try:
-        with nullcontext(cast("BufferedReader", sys.stdin.buffer)) if path == STANDARD_INPUT else _open(path) as raw:
-            packed = _Counting(raw) if raw.peek(1).startswith(b"\x1f") else None
-            stream = gzip.open(packed) if packed else raw  # type: ignore[call-overload]  # noqa: SIM115
-            for number, text in enumerate(iter(partial(stream.readline, MAX_LINE_BYTES + 1), b""), 1):
-                if len(text) > MAX_LINE_BYTES:
-                    raise CannotJudge(f"{path}:{number}: the line is longer than {MAX_LINE_BYTES >> 20} MiB")
-                expanded += max(len(text), LEAST_LINE_COST)
-                if packed and expanded > GZIP_ALLOWANCE + MAX_GZIP_RATIO * packed.total:
-                    raise CannotJudge(
-                        f"{path}:{number}: the gzip data expands more than {MAX_GZIP_RATIO} times; "
-                        "if that is as it should be, decompress it first"
-                    )
-                if (text := text.removeprefix(codecs.BOM_UTF8)) and not text.isspace():
-                    yield number, text
-    except EOFError:
-        warn(f"{path}:{number + 1}: the gzip data is torn here, and the rest was left out")
-    except (OSError, zlib.error) as error:
-        place = f"{path}:{number + 1}" if number else path
-        raise CannotJudge(f"{place}: {getattr(error, 'strerror', None) or error}") from None
-
-
-def _open(path: Path) -> BufferedReader:
-    return cast("BufferedReader", path.open("rb", buffering=2**20))  # Long lines are read faster in large pieces.

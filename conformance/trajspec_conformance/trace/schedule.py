@@ -6,7 +6,8 @@ from attrs import field, frozen
 from msgspec import Meta
 
 from trajspec import BaseSample, JsonObject
-from trajspec_conformance.trace.operations import Count, Operation, SessionOperation
+from trajspec_conformance.trace.answers import Count
+from trajspec_conformance.trace.operations import Operation, SessionOperation
 
 Seconds = Annotated[float, Meta(ge=0, le=100_000, multiple_of=0.25)]
 Character = Annotated[int, Meta(ge=1, le=0xD7FF)]

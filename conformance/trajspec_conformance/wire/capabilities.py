@@ -18,6 +18,8 @@ SAMPLE_FIELDS = frozenset(
 )
 INPUT_KINDS = frozenset({"intake", "branches", "empty_turns", "missing_logprobs", "odd_messages"})
 EVERYTHING = SAMPLE_FIELDS | INPUT_KINDS | {"threshold", "cut", "drop", "session_status", "tree"}
+TURN_EXTRAS = frozenset({"output_mask", "channels"})
+"""Fields of a turn that slime does not have. A manager is not asked about them unless it declares them."""
 GATEWAY_FEATURES = frozenset({"threads", "held_replies", "spellings", "tools"})
 HARNESS_FEATURES = frozenset({"side_effects", "extends", "loose_json", "literals"})
 """What the Python worker does for every adapter, and a program of its own may declare."""
@@ -43,12 +45,12 @@ class Capabilities:
     literals: tuple[SourceLiteral, ...] = ()  # Of its own source, for the search to try.
 
     def __attrs_post_init__(self) -> None:
-        known = EVERYTHING | GATEWAY_FEATURES if self.layer == "gateway" else EVERYTHING
+        known = EVERYTHING | GATEWAY_FEATURES if self.layer == "gateway" else EVERYTHING | TURN_EXTRAS
         if unknown := self.supports - known - HARNESS_FEATURES:
             raise ValueError(f"supports: unknown {sorted(unknown)}; choose from {sorted(known)}")
 
     def without(self, names: Collection[str]) -> "Capabilities":
-        known = EVERYTHING | HARNESS_FEATURES | (GATEWAY_FEATURES if self.layer == "gateway" else frozenset())
+        known = EVERYTHING | HARNESS_FEATURES | (GATEWAY_FEATURES if self.layer == "gateway" else TURN_EXTRAS)
         if unknown := sorted(set(names) - known):
             raise CannotJudge(f"--without {unknown[0]}: no such capability; there are: {', '.join(sorted(known))}")
         return evolve(self, supports=self.supports.difference(names))

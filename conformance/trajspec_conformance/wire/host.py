@@ -12,7 +12,7 @@ from typing import Any
 from attrs import asdict, evolve
 
 from trajspec_conformance.errors import CannotJudge, describe
-from trajspec_conformance.trace import VERSION, Line
+from trajspec_conformance.trace import PROTOCOL_VERSION, Line
 from trajspec_conformance.trace.plain import dumps
 from trajspec_conformance.wire.capabilities import HARNESS_FEATURES, Hello
 from trajspec_conformance.wire.inspector import QUESTIONS, Inspector
@@ -34,7 +34,9 @@ class Host(ABC):
         """Whatever the implementation raises is part of the answer. A bad request raises here."""
         line = json.loads(text)
         if line["op"] == "hello":
-            return dumps(asdict(Hello(version=VERSION, capabilities=self.capabilities, worker=True, inspects=True)))
+            return dumps(
+                asdict(Hello(version=PROTOCOL_VERSION, capabilities=self.capabilities, worker=True, inspects=True))
+            )
         if line["op"] in QUESTIONS:
             return dumps(self.inspector.answer(line["op"]))
         call = self.prepare(line, text)

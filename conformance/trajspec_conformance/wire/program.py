@@ -5,7 +5,7 @@ from itertools import islice
 from pathlib import Path
 
 from trajspec_conformance.errors import CannotJudge
-from trajspec_conformance.trace import VERSION, Line
+from trajspec_conformance.trace import PROTOCOL_VERSION, VERSIONS, Line
 from trajspec_conformance.trace.answers import Answer
 from trajspec_conformance.trace.builders import export, message, record, reset
 from trajspec_conformance.trace.decoding import Malformed, convert
@@ -16,7 +16,7 @@ from trajspec_conformance.wire.capabilities import Hello
 from trajspec_conformance.wire.implementation import Implementation, as_answer, read_object
 from trajspec_conformance.wire.process import LineProcess, ProcessHalted
 
-HELLO: Line = {"op": "hello", "version": VERSION}
+HELLO: Line = {"op": "hello", "version": PROTOCOL_VERSION}
 SMOKE_TEST = (
     reset(),
     record([message("user", "hello")], message("assistant", "hi"), [1, 2], [3], sid="smoke"),
@@ -92,8 +92,8 @@ class Program(Implementation):
         line, text = HELLO, b""
         try:
             greeting = read_object(text := process.exchange(dumps(HELLO).encode(), self._start_limit))
-            if greeting.get("version") != VERSION:
-                raise Malformed(f"version: expected {VERSION}, got {greeting.get('version')!r:.20}")
+            if greeting.get("version") not in VERSIONS:
+                raise Malformed(f"version: expected {PROTOCOL_VERSION}, got {greeting.get('version')!r:.20}")
             hello = convert(greeting, Hello)
             self.capabilities, self._inspects = hello.capabilities.without(self._without), hello.inspects
             limit = self._time_limit or hello.capabilities.time_limit
@@ -117,9 +117,9 @@ class Program(Implementation):
 def _check_form(line: Line, answer: Line) -> None:
     """Only the form: whether the answer is right is for the judges."""
     if line["op"] == "get_trajectory" and "error" not in answer:
-        samples, needed = answer.get("samples"), {"tokens", "loss_mask", "rollout_log_probs"}
+        samples, needed = answer.get("samples"), {"tokens", "loss_mask"}
         if not isinstance(samples, list) or not all(isinstance(row, dict) and needed <= row.keys() for row in samples):
-            raise Malformed(f"samples: expected a list of objects, each with {', '.join(sorted(needed))}")
+            raise Malformed(f"samples: expected a list of objects, each with {' and '.join(sorted(needed))}")
 
 
 def _stderr_of(process: LineProcess) -> str:

@@ -26,7 +26,7 @@ def _laws(report):
     def link(label, found):
         return f"[{label}]({SAVED.name}/{found['trace']})"
 
-    cells = {f"`{law}`": "holds" if law in report["exercised"] else "not reached" for law in LAWS}
+    cells = {f"`{law}`": "holds" if law in report["exercised"] else "not judged" for law in LAWS}
     for found in reversed(report["failures"]):
         label = "**broken**" if found["kind"] == "law" else f"**{found['kind']}**"
         cells |= {f"`{law}`": link(label, found) for law in (found["rule"], *found["laws"])}

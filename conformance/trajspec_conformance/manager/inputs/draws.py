@@ -102,6 +102,12 @@ class Draws:
             fields["ill_formed"] = dice.chance(0.7)
         if exchange.output and dice.chance(0.3):
             fields["output_log_probs"] = self._logprobs(exchange)
+        if self._hints.takes("output_mask") and dice.chance(0.3):
+            fields["output_mask"] = self._output_mask(len(exchange.output))
+        if self._hints.takes("channels") and dice.chance(0.5):
+            top_p = [[token, at] for at, token in enumerate(exchange.output, len(exchange.prompt))]
+            versions = {"weight_version": [dice.below(3)] * len(top_p)} if dice.chance(0.5) else {}
+            fields["channels"] = {"top_p_ids": top_p} | versions
         return fields
 
     def metadata(self) -> Message:
@@ -124,6 +130,13 @@ class Draws:
             named = {"index": ids, "group_index": ids, "rollout_id": ids, "prompt": pools.LABELS, "label": pools.LABELS}
             fields["base_sample"] = {name: dice.card(name, pool) for name, pool in named.items() if dice.chance(0.8)}
         return fields
+
+    def _output_mask(self, count: int) -> list[int]:
+        some = self.dice.below(count + 1)
+        left_out = self.dice.card(
+            "output mask", [range(some, count), range(some), range(0, count, 2), range(count), range(0)]
+        )
+        return [int(at not in left_out) for at in range(count)]
 
     def _logprobs(self, exchange: Exchange) -> list[float]:
         pool = [*pools.LOGPROBS, *(-1.01 * one for one in self._hints.numbers[-5:])]

@@ -9,7 +9,6 @@ from trajspec.state import DEFAULT_THRESHOLD
 from trajspec_conformance.check.source import Source
 from trajspec_conformance.manager.comparison import NOTE
 from trajspec_conformance.trace.answers import FLAGS, Answer
-from trajspec_conformance.trace.arguments import NESTED_FIELDS
 from trajspec_conformance.trace.builders import Message
 from trajspec_conformance.trace.operations import Operation
 from trajspec_conformance.wire.capabilities import Capabilities
@@ -23,7 +22,8 @@ SPECIFIED_WORDS = frozenset(
     {
         *("role", "content", "system", "user", "assistant", "tool", "tool_calls", "stop", "length", "completed"),
         *("turn", "prompt_messages", "response_message", "tokens", "loss_mask", "rollout_log_probs", "response_length"),
-        *(NOTE, "abandoned_turn_index", "abandoned_response_tokens", *FLAGS, *NESTED_FIELDS["turn"]),
+        *(NOTE, "abandoned_turn_index", "abandoned_response_tokens", *FLAGS),
+        *("prompt_ids", "output_ids", "finish_reason", "output_log_probs"),
     }
 )
 """Every implementation has these, and the other cases are written around them."""

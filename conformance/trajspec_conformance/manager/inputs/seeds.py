@@ -11,8 +11,10 @@ from trajspec_conformance.errors import CannotJudge
 from trajspec_conformance.manager.inputs.pairs import Trace
 from trajspec_conformance.trace.builders import export
 from trajspec_conformance.trace.editing import expecting
+from trajspec_conformance.trace.folders import trace_files
+from trajspec_conformance.trace.lines import Warn
 from trajspec_conformance.trace.operations import Operation, RecordTurn
-from trajspec_conformance.trace.reader import Warn, read_trace, trace_files
+from trajspec_conformance.trace.reader import read_trace
 from trajspec_conformance.trace.whole_sessions import whole_sessions
 
 MOST_SESSIONS, MOST_TOKENS = 200, 50_000_000
@@ -28,7 +30,9 @@ def shipped_seeds() -> list[Trace]:
 
 def read_corpus(paths: Sequence[Path], warn: Warn) -> list[Trace]:
     """Each session as a trace of its own, without what it expects."""
-    every = (one for path in trace_files(paths) for one in sessions_of(line for _, line in read_trace(path, warn)))
+    every = (
+        one for path in trace_files(paths, warn) for one in sessions_of(line for _, line in read_trace(path, warn))
+    )
     sessions, tokens = [], 0
     for session in islice(every, MOST_SESSIONS):
         sessions.append(session)

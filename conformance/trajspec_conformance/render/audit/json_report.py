@@ -9,6 +9,7 @@ from msgspec import to_builtins
 
 from trajspec_conformance.audit.account import Account, Problem
 from trajspec_conformance.audit.report import AuditReport, Totals, exported_per_trained, loss
+from trajspec_conformance.check.waivers import NON_FINITE
 from trajspec_conformance.trace import Line
 
 
@@ -19,27 +20,42 @@ class JsonReport:
         self._spool, self._separator = spool, "\n"
 
     def add_session(self, account: Account) -> None:
-        fields = asdict(account, recurse=False, filter=lambda one, _: one.name not in ("problems", "picture"))
-        session = to_builtins(fields | _ratios(account) | _problems(account.problems))
+        session = to_builtins(_session(account) | _problems([one for one in account.problems if not one.waived]))
         self._spool.write(self._separator + json.dumps(session))
         self._separator = ",\n"
 
     def pieces(self, report: AuditReport) -> Iterator[str]:
-        totals = to_builtins(report.totals) | _ratios(report.totals)
         head = {
-            "ok": report.ok,
+            "ok": {"PASS": True, "FAIL": False, "FORECAST": None}[report.verdict],
             "max_loss": report.max_loss,
-            "totals": totals | {"samples_per_rollout": report.totals.samples_per_rollout},
+            "not_judged": dict(report.not_judged),
+            "totals": _totals(report.totals),
+            "forecast": report.forecast and _totals(report.forecast) | _what_if(report.forecast),
             **_problems(report.problems),
+            "waived": report.waived,
             "skipped_calls": report.skipped_calls,
-            "what_if": dict(report.what_if),
-            "lower_bound": report.lower_bound,
+            "reward_groups": report.reward_groups,
+            **_what_if(report.totals),
             "notes": report.notes,
         }
         yield json.dumps(to_builtins(head)).removesuffix("}") + ', "sessions": ['
         self._spool.seek(0)
         yield from self._spool
         yield "\n]}\n"
+
+
+def _session(account: Account) -> Line:
+    fields = asdict(account, recurse=False, filter=lambda one, _: one.name not in ("problems", "picture"))
+    return fields | _ratios(account) | {"forecast": account.forecast and _session(account.forecast)}
+
+
+def _totals(totals: Totals) -> Line:
+    fields = asdict(totals, recurse=False, filter=lambda one, _: one.name not in _what_if(totals))
+    return fields | _ratios(totals) | {"samples_per_rollout": totals.samples_per_rollout}
+
+
+def _what_if(totals: Totals) -> Line:
+    return {"what_if": dict(totals.what_if), "lower_bound": totals.lower_bound}
 
 
 def _ratios(figures: Totals | Account) -> Line:
@@ -50,5 +66,6 @@ def _problems(problems: Sequence[Problem]) -> Line:
     return {
         "violations": [{"law": one.rule} | asdict(one) for one in problems if one.kind not in ("deviation", "data")],
         "known_deviations": [one for one in problems if one.kind == "deviation"],
-        "non_finite_logprobs": [one for one in problems if one.kind == "data"],
+        "non_finite_logprobs": [one for one in problems if one.rule == NON_FINITE],
+        "data_findings": [one for one in problems if one.kind == "data"],
     }

@@ -2,18 +2,33 @@
 
 import json
 from collections.abc import Iterator
+from math import isclose
 from typing import NamedTuple
 
 from trajspec import Rule
-from trajspec_conformance.audit.account import Account, Evidence, Outcome, Problem, SkippedCall, Split, TurnAccount
-from trajspec_conformance.audit.report import AuditReport, exported_per_trained, loss
-from trajspec_conformance.words import counted
+from trajspec_conformance.audit.account import (
+    UNRECORDED,
+    Account,
+    Evidence,
+    Outcome,
+    Problem,
+    SkippedCall,
+    Split,
+    TurnAccount,
+)
+from trajspec_conformance.audit.report import AuditReport, Totals, exported_per_trained, loss
+from trajspec_conformance.words import counted, not_judged
 
 CAUSES = {
     "rewrite": "a later history restated the reply, and took its place",
     "realign": "the next prompt did not repeat the reply's tokens",
     "cut": "past max_sample_tokens",
-    "dropped": "the session was dropped",
+    "masked": "the turn's output_mask leaves them out",
+    "truncated": "the turn or its session ended by length, and was left untrained",
+    "aborted": "the turn or its session was aborted, and was left untrained",
+    "removed": "their sample is marked as not to be trained",
+    "rejected": "the manager refused the call",
+    "ignored": "the call had an empty history",
     "unexplained": "the rules do not account for it",
     Rule.MATCH_RETRY: "the same history was answered again",
     Rule.MATCH_DIFFERENT: "the history has a different message",
@@ -24,7 +39,13 @@ CAUSES = {
     Rule.DRIFT_EARLY: "the prompt diverged before the previous reply",
     Rule.DRIFT_LONG_REPLY: "the prompt diverged inside the previous reply, and the new reply is long",
 }
-ENDINGS = {"unanswered": "with no recorded answer", "live": "still live at a reset or the end of the file"}
+UNJUDGED = {
+    "live": "still live at a reset or the end of the file",
+    "unanswered": "whose export has no recorded samples",
+    "failed": "whose export raised",
+    "unreadable": "whose samples break the law shape",
+    "unrecorded": "that the recorder could not write in full",
+}
 
 
 class Diff(NamedTuple):
@@ -44,28 +65,77 @@ def ratio(value: float | None) -> str:
     return "-" if value is None else f"{value:,.2f}"
 
 
+def lost_share(figures: Totals | Account) -> str:
+    return f"{figures.lost.total():,} of {counted(figures.sampled, 'token')} ({loss(figures):.1%})"
+
+
 def verdict(report: AuditReport) -> str:
-    totals = report.totals
+    totals, figures = report.totals, report.figures
     budget = "" if report.max_loss is None else f", {'over' if report.over_budget else 'within'} {report.max_loss:.1%}"
-    figures = f"{totals.sampled:,} tokens sampled = {totals.trained:,} trained + {totals.lost.total():,} lost"
-    found = counted(len(report.problems), "finding")
-    return f"{counted(totals.sessions, 'session')}: {figures} ({loss(totals):.1%}{budget}); {found}"
+    ledger = f"{figures.sampled:,} tokens sampled = {figures.trained:,} trained + {figures.lost.total():,} lost"
+    sessions = counted(totals.sessions, "session") + (
+        f", {totals.without_calls:,} with no call" if totals.without_calls else ""
+    )
+    parts = [f"{ledger} ({loss(figures):.1%}{budget})", counted(len(report.problems), "finding")]
+    parts += [f"{len(report.waived):,} waived"] * bool(report.waived)
+    if report.is_forecast:
+        return f"{sessions}, as the reference would export them: {'; '.join(parts)}; no export and no law was judged"
+    parts += [
+        f"{counted(count, 'token')} {how}"
+        for how, count in (("unjudged", totals.unjudged), ("dropped", totals.dropped))
+        if count
+    ]
+    laws = [
+        law if count == totals.rollouts else f"{law} (in {counted(count, 'export')})"
+        for law, count in report.not_judged.items()
+    ]
+    return f"{sessions}: {'; '.join(parts)}{not_judged(laws)}"
+
+
+def why_nothing_was_judged(report: AuditReport) -> str:
+    totals = report.totals
+    gaps = [problem(one) for one in report.problems if one.rule == UNRECORDED]
+    reasons = [
+        *_set_apart(totals),
+        *[f"{counted(totals.without_calls, 'session')} with no call"] * bool(totals.without_calls),
+    ]
+    hint = ["--forecast gives the reference's prediction"] * bool(totals.endings["live"] + totals.endings["unanswered"])
+    return "; ".join(["nothing to audit: no export was judged", *reasons, *gaps[:1], *report.notes, *hint])
 
 
 def notes(report: AuditReport) -> Iterator[str]:
     totals = report.totals
     yield from report.notes
+    yield from _set_apart(totals)
     if totals.lost_although_matched:
         yield f"{counted(totals.lost_although_matched, 'token')} lost from turns whose tokens matched exactly"
-    for ending, how in ENDINGS.items():
-        if totals.endings[ending]:
-            sessions = counted(totals.endings[ending], "session")
-            yield f"{sessions} {how}: exported by the reference, so no law was checked"
+    if totals.ended_by_length:
+        yield f"{counted(totals.ended_by_length, 'session')} ended by length"
+    if totals.aborted_turns:
+        share = f"{totals.trained_from_aborted:,} of {totals.trained:,} trained tokens come from an aborted turn"
+        yield f"{counted(totals.aborted_turns, 'turn')} aborted: {share}"
     if totals.differing_from_reference:
         differing = counted(totals.differing_from_reference, "session")
         yield f"in {differing} the recorded samples are not the reference's; the figures count the recorded ones"
     if totals.excess:
         yield f"{counted(totals.excess, 'more position')} under mask 1, which no sampled token accounts for"
+    if skewed := [
+        one for one in report.reward_groups if not isclose(one.mean_by_rollout, one.mean_by_row, abs_tol=1e-9)
+    ]:
+        most = max(skewed, key=lambda one: abs(one.mean_by_rollout - one.mean_by_row))
+        means = f"the mean reward is {most.mean_by_rollout:.4g} by rollout, and {most.mean_by_row:.4g} by row"
+        yield f"splits shift the mean reward of {counted(len(skewed), 'group')}; in group {most.group_index!r} {means}"
+    if report.forecast and not report.is_forecast:
+        sessions = counted(report.forecast.sessions, "unjudged session")
+        yield f"forecast for {sessions}: the reference would lose {lost_share(report.forecast)}"
+
+
+def _set_apart(totals: Totals) -> Iterator[str]:
+    for ending, how in UNJUDGED.items():
+        if totals.endings[ending]:
+            yield f"{counted(totals.endings[ending], 'session')} {how}: unjudged"
+    if totals.endings["dropped"]:
+        yield f"{counted(totals.endings['dropped'], 'session')} dropped: no part of the loss"
 
 
 def problem(one: Problem) -> str:
@@ -77,11 +147,10 @@ def skipped(call: SkippedCall) -> str:
     return f"{call.file}:{call.line}: {call.reason}: {call.why} (session {call.sid!r}, {counted(call.tokens, 'token')})"
 
 
-def what_if(report: AuditReport) -> Iterator[tuple[str, ...]]:
-    totals = report.totals
+def what_if(totals: Totals) -> Iterator[tuple[str, ...]]:
     rows = {"this run": Outcome(totals.trained, totals.samples, totals.exported)}
-    rows |= {f"threshold {threshold:,}": outcome for threshold, outcome in report.what_if.items()}
-    rows["lower bound for training all"] = report.lower_bound or Outcome()
+    rows |= {f"threshold {threshold:,}": outcome for threshold, outcome in totals.what_if.items()}
+    rows["lower bound for training all"] = totals.lower_bound or Outcome()
     yield "what if", "trained", "samples", "exported", "per trained"
     for name, one in rows.items():
         yield name, f"{one.trained:,}", f"{one.samples:,}", f"{one.exported:,}", ratio(exported_per_trained(one))
@@ -89,11 +158,10 @@ def what_if(report: AuditReport) -> Iterator[tuple[str, ...]]:
 
 def explanations(account: Account) -> Iterator[Explanation]:
     """The largest loss first, and then the splits."""
-    if account.ending == "dropped":
-        yield Explanation("dropped", CAUSES["dropped"], [])
-        return
     losses = sorted((turn for turn in account.turns if turn.lost), key=lambda turn: turn.trained - turn.sampled)
     yield from (_loss(turn, account) for turn in losses)
+    for cause in (one for one in ("rejected", "ignored") if one in account.lost):
+        yield Explanation(cause, f"{counted(account.lost[cause], 'token')} lost: {CAUSES[cause]}", [])
     yield from map(_split, account.splits)
 
 

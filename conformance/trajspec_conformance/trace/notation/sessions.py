@@ -109,7 +109,7 @@ class _Reader:
             "sid": SID,
             "prompt_messages": [self._message(one) for word in history.split() for one in repeated(word)],
             "response_message": self._message(reply.strip()),
-            "turn": _given(turn | take(fields, "finish_reason", "output_log_probs", "ill_formed")),
+            "turn": _given(turn | take(fields, *NESTED_FIELDS["turn"])),
             "expect": take(fields, "rejected") or None,
             **fields,
         }
