@@ -1,5 +1,6 @@
 """The arguments that `conformance_tests` and `state_machine` share, and what they stand for."""
 
+import atexit
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TypedDict
@@ -59,7 +60,7 @@ class Invocation:
 
 
 def invoke(impl: str | Adapter | None, given: Arguments) -> Invocation:
-    """The implementation is left closed, as pytest may collect tests and run none."""
+    """The implementation is left running, until Python exits if pytest collects tests and runs none."""
     if unknown := sorted(given.keys() - Arguments.__optional_keys__):
         raise TypeError(f"unexpected keyword argument {unknown[0]!r}")
     waivers, source, against = (given.get("waivers"), given.get("source"), given.get("against"))
@@ -82,8 +83,12 @@ def invoke(impl: str | Adapter | None, given: Arguments) -> Invocation:
     else:
         raise CannotJudge("`against` loads the adapter a second time, and so needs its name")
     corpus = [Path(one).absolute() for one in _listed(given.get("corpus", ()))]
-    with implementation:
+    atexit.register(implementation.close)
+    try:
         suite = suite_for(implementation, given.get("level"), corpus)
+    except BaseException:
+        implementation.close()
+        raise
     options = Options(
         seed=given.get("seed", 0), strict=given.get("strict", False), waivers=waived, max_loss=given.get("max_loss")
     )

@@ -1,6 +1,5 @@
 """The stateful machines, for a user's own Hypothesis tests."""
 
-import atexit
 from collections.abc import Callable
 from contextlib import chdir
 from typing import Any, Unpack
@@ -25,7 +24,6 @@ from trajspec_conformance.wire.implementation import InProcess
 def state_machine(impl: str | Adapter | None = None, **arguments: Unpack[Arguments]) -> type[Any]:
     """A `RuleBasedStateMachine` for a manager or for a gateway. Bind its `TestCase` to a name, or subclass it."""
     invocation = invoke(impl, arguments)
-    atexit.register(invocation.implementation.close)
     machine = invocation.suite.machine()
 
     class Machine(machine.kind):  # type: ignore[name-defined,misc]

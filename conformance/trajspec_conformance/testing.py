@@ -21,8 +21,9 @@ from trajspec_conformance.errors import CannotJudge
 from trajspec_conformance.invocation import Arguments, Invocation, invoke
 from trajspec_conformance.manager.protocol import Adapter
 from trajspec_conformance.render.cause import OUTCOME_NOTES, pointer
-from trajspec_conformance.render.text import paragraph
+from trajspec_conformance.render.text import one_line, paragraph
 from trajspec_conformance.trace.case import Case
+from trajspec_conformance.words import not_judged
 
 WHOLE_RUN = Case("whole-run")
 
@@ -56,7 +57,7 @@ class _Tests:
             pytest.fail("the check has broken off", pytrace=False)
         self._broke_off = case.name
         try:
-            failures, note = self._outcome(self._check or self._start(request), case)
+            failures, note = self._outcome(self._check or self._start(request), case, request)
         except CannotJudge as error:
             raise pytest.fail.Exception(paragraph([f"cannot judge: {error}"]), pytrace=False) from None
         self._broke_off = None
@@ -81,11 +82,14 @@ class _Tests:
         self._check = Check(self._implementation, self._invocation.suite, evolve(self._invocation.options, cases=cases))
         return self._check
 
-    def _outcome(self, check: Check, case: Case) -> tuple[Sequence[Cause], str | None]:
+    def _outcome(self, check: Check, case: Case, request: pytest.FixtureRequest) -> tuple[Sequence[Cause], str | None]:
         if case is WHOLE_RUN:
-            failures = check.report().failures
+            report = check.report()
             self._implementation.close()
-            return failures, None
+            if report.not_judged and (terminal := request.config.pluginmanager.get_plugin("terminalreporter")):
+                line = one_line(f"trajspec: {report.implementation.name}{not_judged(report.not_judged)}")
+                request.config.add_cleanup(lambda: terminal.write_line(line))
+            return report.failures, None
         result = check.result(self._positions[id(case)])
         if result is None:
             # Under pytest-xdist no other test may get to hear of the failures that stopped this process's run.

@@ -1,7 +1,7 @@
 """The laws about the tokens of one export, given the calls of its session."""
 
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from itertools import pairwise
 
 from attrs import evolve, frozen
@@ -57,10 +57,7 @@ def judge_export(
         message = f"a clean chain leaves {match.untrained.total()} output tokens untrained, from turn {first + 1} on"
         findings.append(Finding("complete", "law", message))
     elif ends_well and match.untrained[len(turns) - 1] and not match.unsampled:
-        # An earlier turn may have been credited with the very same steps.
-        if count := match_steps(sampled[-1:], trained).untrained.total():
-            lost = f"{count} of its {len(turns[-1].output_ids)} output tokens are untrained"
-            findings.append(Finding("final", "law", f"turn {len(turns)} is the last and stopped normally, but {lost}"))
+        findings += _in_the_last_turn(sampled, trained)
     exercised = ("shape", "faithful", "once") * bool(rows) + ("complete",) * clean + ("final",) * ends_well
     return LawVerdict(findings, exercised, match.untrained, channels.left_out)
 
@@ -95,6 +92,13 @@ def _shape_fault(row: Row, cap: int, turns: Sequence[TurnRecord]) -> str | None:
     if 0 < cap < len(row.tokens):
         return f"has {len(row.tokens)} tokens, and the cap is {cap}"
     return None
+
+
+def _in_the_last_turn(sampled: Sequence[Source], trained: Sequence[Source]) -> Iterator[Finding]:
+    """It is matched alone, as an earlier turn may have been credited with the very same steps."""
+    if count := match_steps(sampled[-1:], trained).untrained.total():
+        lost = f"{count} of its {sum(end - start for start, end in sampled[-1].spans)} output tokens are untrained"
+        yield Finding("final", "law", f"turn {len(sampled)} is the last and stopped normally, but {lost}")
 
 
 def _excess(law: str, steps: list[tuple[int, int]], rows: Sequence[Row], fault: str) -> Finding:

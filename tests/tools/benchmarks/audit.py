@@ -2,162 +2,173 @@
 
     python -m tests.tools.benchmarks.audit PATH_TO_SLIME [--sessions N] [--repeats N]
 
-Sessions are made up: 100 turns, of which the last holds 50,000 tokens. Times are the least CPU time of the repeats,
-in this one process. The scaling figures are of the whole command.
+Sessions are made up. The commands are whole processes, taken in turns, and each time is the median of the repeats.
 """
 
 import argparse
-import contextlib
-import io
-import json
 import os
 import random
+import statistics
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 from array import array
-from collections import Counter
+from itertools import pairwise
 from pathlib import Path
+from typing import NamedTuple
 
 from trajspec_conformance import record
 from trajspec_conformance.adapters.registry import load_adapter
-from trajspec_conformance.cli import run
 from trajspec_conformance.trace.encoding import as_json_lines
 
-TURNS, TOKENS, OUTPUT, VOCABULARY, CHARACTERS_PER_TOKEN = 100, 50_000, 200, 150_000, 4
+VOCABULARY, CHARACTERS_PER_TOKEN = 150_000, 4
 ROW = ("tokens", "response_length", "loss_mask", "rollout_log_probs", "reward", "metadata")
+THE_PLAIN_WAY = """
+import json, pathlib, sys
+from trajspec_conformance.adapters.registry import load_adapter
+slime = load_adapter("slime", pathlib.Path(sys.argv[1]))
+manager = slime.manager_type()
+for line in map(json.loads, open(sys.argv[2], "rb")):
+    if line["op"] == "record_turn":
+        messages = {name: line[name] for name in ("prompt_messages", "response_message")}
+        manager.record_turn(line["sid"], turn=slime.turn_type(**line["turn"]), **messages)
+    else:
+        manager.get_trajectory(line["sid"], base_sample=slime.base_sample_type(**line["base_sample"]))
+"""
+# A small process starts the command, as the peak of memory is inherited from the parent.
+MEASURE = """
+import os, resource, subprocess, sys, time
+os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[: int(sys.argv[1])])
+start = time.monotonic()
+subprocess.run(sys.argv[2:], check=True, stdout=subprocess.DEVNULL)
+print(time.monotonic() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1000)
+"""
 
 
-def calls(seed, branches):
-    """A tool loop. With several branches, the last turns each go on from the same trunk."""
-    rng = random.Random(seed)
-    trunk = TURNS - branches
-    observed = TOKENS // (trunk + 1) - OUTPUT
+class Shape(NamedTuple):
+    """A tool loop in which every fifth reply drifts, and after which `branches` turns each go on from its end."""
+
+    turns: int
+    tokens: int
+    branches: int = 0
+
+    def __str__(self):
+        return f"{self.turns:,} turns, {self.tokens:,} tokens" + f", {self.branches} branches" * bool(self.branches)
+
+
+def calls(seed, shape):
+    rng, per_turn = random.Random(seed), shape.tokens // shape.turns
 
     def say(role, count):
         message = {"role": role, "content": rng.randbytes(count * CHARACTERS_PER_TOKEN // 2).hex()}
         return message, rng.choices(range(VOCABULARY), k=count)
 
     history, tokens = [], []
-    for number in range(TURNS):
-        (asked, asked_ids), (reply, output) = say("tool" if number else "user", observed), say("assistant", OUTPUT)
+    for number in range(shape.turns + shape.branches):
+        asked, asked_ids = say("tool" if number else "user", per_turn * 3 // 5)
+        reply, output = say("assistant", per_turn - len(asked_ids))
         # An inference server's logprobs are float32, which as doubles take 17 digits.
         logprobs = array("f", [-rng.expovariate(1) for _ in output]).tolist()
         turn = {"prompt_ids": tokens + asked_ids, "output_ids": output, "output_log_probs": logprobs}
-        call = {"prompt_messages": [*history, asked], "response_message": reply}
-        yield json.loads(json.dumps(call | {"turn": turn | {"finish_reason": "stop"}}))  # Fresh, as from a request.
-        if number < trunk:
-            history, tokens = [*history, asked, reply], tokens + asked_ids + output
+        yield {
+            "prompt_messages": [*history, asked],
+            "response_message": reply,
+            "turn": turn | {"finish_reason": "stop"},
+        }
+        if number < shape.turns:
+            echoed = [*output[:-9], 0, *output[-8:]] if number % 5 == 2 else output
+            history, tokens = [*history, asked, reply], tokens + asked_ids + echoed
 
 
-def write_files(slime, folder, sessions, branches):
-    """The compact and the plain file, and the milliseconds that a session costs in each way."""
-    compact, plain = folder / f"compact-{branches}.jsonl", folder / f"plain-{branches}.jsonl"
-    managers = {"bare": slime.manager_type(), "recorded": record(slime.manager_type(), compact)}
-    spent = Counter()
-    with plain.open("w") as stream:
+def send(slime, manager, sid, call):
+    manager.record_turn(sid, **call | {"turn": slime.turn_type(**call["turn"])})
+
+
+def write_files(slime, recording, plain, shape, sessions):
+    manager = record(slime.manager_type(), recording)
+    with (plain or Path(os.devnull)).open("w") as stream:
         for sid in map(str, range(sessions)):
-            for call in calls(sid, branches):
-                line = {"op": "record_turn", "sid": sid, **call}
-                spent["dumps"] += cpu_time(json.dumps, line)
-                arguments = call | {"turn": slime.turn_type(**call["turn"])}
-                for name, manager in managers.items():
-                    spent[name] += cpu_time(manager.record_turn, sid, **arguments)
-                stream.write(as_json_lines([line]))
-            for name, manager in managers.items():
-                start = time.process_time()
-                samples = manager.get_trajectory(sid, base_sample=slime.base_sample_type(index=0))
-                spent[f"{name} export"] += time.process_time() - start
+            for call in calls(sid, shape):
+                send(slime, manager, sid, call)
+                stream.write(as_json_lines([{"op": "record_turn", "sid": sid, **call}] if plain else []))
+            samples = manager.get_trajectory(sid, base_sample=slime.base_sample_type(index=0), reward=1.0)
             rows = [{name: getattr(sample, name) for name in ROW} for sample in samples]
-            export = {"op": "get_trajectory", "sid": sid, "base_sample": {"index": 0}, "expect": {"samples": rows}}
-            stream.write(as_json_lines([export]))
-    return compact, plain, {name: seconds / sessions * 1000 for name, seconds in spent.items()}
+            export = {"op": "get_trajectory", "sid": sid, "base_sample": {"index": 0}, "reward": 1.0}
+            stream.write(as_json_lines([export | {"expect": {"samples": rows}}] if plain else []))
 
 
-def the_plain_way(slime, path):
-    manager = slime.manager_type()
-    with path.open("rb") as lines:
-        for line in map(json.loads, lines):
-            if line["op"] == "record_turn":
-                messages = {name: line[name] for name in ("prompt_messages", "response_message")}
-                manager.record_turn(line["sid"], turn=slime.turn_type(**line["turn"]), **messages)
-            elif line["op"] == "get_trajectory":
-                manager.get_trajectory(line["sid"], base_sample=slime.base_sample_type(**line["base_sample"]))
+def measured(command, cores=1):
+    """Seconds, and the peak of memory in MB."""
+    return tuple(map(float, subprocess.check_output([sys.executable, "-c", MEASURE, str(cores), *command]).split()))
 
 
-def the_audit(path):
-    with contextlib.redirect_stdout(io.StringIO()):
-        assert run(["audit", str(path), "--json", os.devnull]) == 0
+def audit(path):
+    return [sys.executable, "-m", "trajspec_conformance", "audit", path, "--json", os.devnull]
 
 
-def cpu_time(function, /, *args, **kwargs):
-    start = time.process_time()
-    function(*args, **kwargs)
-    return time.process_time() - start
-
-
-def compare(slime, folder, sessions, branches, repeats):
-    compact, plain, spent = write_files(slime, folder, sessions, branches)
+def compare(slime, folder, shape, options):
+    recording, plain = folder / f"recording-{shape.branches}.jsonl", folder / "plain.jsonl"
+    write_files(slime, recording, plain, shape, options.sessions)
     ways = {
-        "the plain way": lambda: the_plain_way(slime, plain),
-        "audit, plain file": lambda: the_audit(plain),
-        "audit, compact file": lambda: the_audit(compact),
+        "the plain way": [sys.executable, "-c", THE_PLAIN_WAY, options.slime, plain],
+        "audit of the plain file": audit(plain),
+        "audit of the recording": audit(recording),
     }
-    rounds = [[cpu_time(way) for way in ways.values()] for _ in range(repeats)]
-    least = list(map(min, zip(*rounds, strict=True)))
-    print(f"{sessions} sessions with {branches} branches")
-    for name, seconds in zip(ways, least, strict=True):
-        print(f"  {name:20} {seconds / sessions * 1000:7.1f} ms a session  {least[0] / seconds:5.2f} times as fast")
-    sizes = [path.stat().st_size / sessions / 1e6 for path in (plain, compact)]
-    print(
-        f"  size: plain {sizes[0]:.1f} MB a session, compact {sizes[1]:.2f} MB, {sizes[0] / sizes[1]:.1f} times smaller"
-    )
-    recording, dumping = (spent["recorded"] - spent["bare"]) / TURNS, spent["dumps"] / TURNS
-    print(f"  a turn: recording {recording:.2f} ms, json.dumps {dumping:.2f} ms")
-    print(f"  an export: recording {spent['recorded export'] - spent['bare export']:.0f} ms")
-    return compact
+    rounds = [[measured(command)[0] for command in ways.values()] for _ in range(options.repeats)]
+    medians = list(map(statistics.median, zip(*rounds, strict=True)))
+    print(f"{options.sessions} sessions of {shape}, on one core")
+    for name, seconds in zip(ways, medians, strict=True):
+        print(f"  {name:24} {seconds:6.2f} s  {medians[0] / seconds:5.1f} times as fast")
+    whole, small = (path.stat().st_size / 1e6 for path in (plain, recording))
+    print(f"  plain {whole:,.0f} MB, recording {small:.1f} MB: {whole / small:.1f} times smaller", flush=True)
+    return recording
 
 
-def command(*paths):
-    """Wall time, CPU time and peak memory. A small process starts it, as the peak is inherited from the parent."""
-    measure = (
-        "import resource, subprocess, sys, time; start = time.monotonic();"
-        "subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL);"
-        "used = resource.getrusage(resource.RUSAGE_CHILDREN);"
-        "wall, cpu = time.monotonic() - start, used.ru_utime + used.ru_stime;"
-        "print(f'{wall:.1f} s, {cpu:.1f} s of CPU, {used.ru_maxrss >> 10} MiB')"
-    )
-    audit = [sys.executable, "-m", "trajspec_conformance", "audit", *map(str, paths), "--json", os.devnull]
-    return subprocess.check_output([sys.executable, "-c", measure, *audit], text=True).strip()
+def scale(slime, folder, recording, sessions):
+    (longer := folder / "longer.jsonl").write_bytes(recording.read_bytes() * 10)
+    for count, path, cores in ((sessions, recording, 1), (10 * sessions, longer, 1), (10 * sessions, longer, 2)):
+        print(
+            "{} sessions in one file, cores: {}: {:.2f} s, {:.0f} MB".format(
+                count, cores, *measured(audit(path), cores)
+            )
+        )
+    sys.setrecursionlimit(10_000)
+    for shape in (Shape(100, 26_000), Shape(1000, 260_000)):
+        write_files(slime, path := folder / f"deep-{shape.turns}.jsonl", None, shape, 1)
+        print("one session of {}: {:.2f} s, {:.0f} MB".format(shape, *measured(audit(path))))
 
 
-def scale(compact, sessions):
-    text = compact.read_bytes()
-    for copies in (4, 40):
-        long = compact.with_name("long.jsonl")
-        with long.open("wb") as stream:
-            stream.writelines([text] * copies)
-        print(f"{copies * sessions} sessions in one file: {command(long)}")
-    files = [compact.with_name(f"part-{number}.jsonl") for number in range(40)]
-    for path in files:
-        path.write_bytes(text)
-    print(f"{40 * sessions} sessions in 40 files: {command(*files)}")
+def longest_stall(slime, manager, shape):
+    """Of a thread that serves a small call each millisecond, while another one exports."""
+    for call in calls(0, shape):
+        send(slime, manager, "large", call)
+    export = threading.Thread(target=lambda: manager.get_trajectory("large", base_sample=slime.base_sample_type()))
+    small, times = next(calls(0, Shape(1, 100))), [time.monotonic()]
+    export.start()
+    while export.is_alive():
+        send(slime, manager, str(len(times)), small)
+        time.sleep(0.001)
+        times.append(time.monotonic())
+    return max(later - earlier for earlier, later in pairwise(times))
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("slime", type=Path)
-    parser.add_argument("--sessions", type=int, default=5)
-    parser.add_argument("--repeats", type=int, default=5)
-    parser.add_argument("--no-scaling", action="store_true")
+    parser.add_argument("--sessions", type=int, default=40)
+    parser.add_argument("--repeats", type=int, default=3)
     options = parser.parse_args()
     slime = load_adapter("slime", options.slime)
-    with tempfile.TemporaryDirectory() as folder:
-        compact = compare(slime, Path(folder), options.sessions, 1, options.repeats)
-        compare(slime, Path(folder), options.sessions, 32, options.repeats)
-        if not options.no_scaling:
-            scale(compact, options.sessions)
+    with tempfile.TemporaryDirectory() as name:
+        folder, shape = Path(name), Shape(84, 100_000, 16)
+        for label, wrap in (("not recorded", lambda one: one), ("recorded", lambda one: record(one, folder / "stall"))):
+            stalls = [longest_stall(slime, wrap(slime.manager_type()), shape) for _ in range(5)]
+            print(f"longest stall while {shape} are exported, {label}: {max(stalls) * 1000:.0f} ms", flush=True)
+        recording = compare(slime, folder, Shape(100, 50_000), options)
+        compare(slime, folder, Shape(60, 30_000, 32), options)
+        scale(slime, folder, recording, options.sessions)
 
 
 if __name__ == "__main__":
