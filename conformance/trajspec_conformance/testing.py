@@ -5,6 +5,7 @@ last test reports what only the whole run can show. A cause fails in full in the
 ones are skipped with a pointer to that test.
 """
 
+import atexit
 import gc
 import hashlib
 import os
@@ -32,6 +33,7 @@ def conformance_tests(impl: str | Adapter | None = None, **arguments: Unpack[Arg
     """A test for each case. Bind it to a name that starts with `test_`."""
     invocation = invoke(impl, arguments)
     cases = list(invocation.suite.cases())
+    atexit.register(gc.freeze)  # Or the interpreter scans every object once more on its way out.
     tests = _Tests(invocation, cases)
 
     @pytest.mark.parametrize("case", [*cases, WHOLE_RUN], ids=lambda case: case.name)
@@ -99,12 +101,17 @@ class _Tests:
 
 @contextmanager
 def _with_rare_garbage_scans() -> Iterator[None]:
-    """As in the command. Traces are many small objects without cycles."""
-    before = gc.get_threshold()
+    """Traces are many small objects without cycles. To freeze and thaw makes them old without a scan."""
+    before, is_ours = gc.get_threshold(), not gc.get_freeze_count()
     gc.set_threshold(100_000)
+    if is_ours:
+        gc.freeze()
     try:
         yield
     finally:
+        if is_ours:
+            gc.freeze()
+            gc.unfreeze()
         gc.set_threshold(*before)
 
 

@@ -6,7 +6,7 @@ import signal
 import subprocess
 import tempfile
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import IO, Literal, cast
@@ -19,6 +19,7 @@ POLL_SECONDS = 0.1
 LONGEST_POLL_SECONDS = 2 * POLL_SECONDS
 """A poll that takes longer means that the checker itself was paused. That time is not held against the child."""
 STDERR_TAIL_BYTES = 1500
+REQUESTS_A_WRITE = 16
 
 
 class ProcessHalted(Exception):
@@ -49,10 +50,14 @@ class LineProcess:
         os.set_blocking(self._input, False)
         self._unsent, self._received = bytearray(), bytearray()
 
-    def send(self, request: bytes) -> None:
+    def send(self, requests: Iterable[bytes]) -> None:
         """What does not fit the pipe is written while answers are awaited, so that neither side can block the other."""
-        self._unsent += request + b"\n"
-        self._write()  # The child starts on it while the next one is being encoded.
+        for number, request in enumerate(requests):
+            self._unsent += request + b"\n"
+            if number % REQUESTS_A_WRITE == 0:
+                self._write()  # The child starts on these while the next are being encoded.
+        if self._unsent:
+            self._write()
 
     def receive(self, time_limit: float) -> bytes:
         waited = checked = 0.0
@@ -81,7 +86,7 @@ class LineProcess:
         return bytes(answer)
 
     def exchange(self, request: bytes, time_limit: float) -> bytes:
-        self.send(request)
+        self.send([request])
         return self.receive(time_limit)
 
     def stderr_tail(self) -> str:

@@ -48,8 +48,7 @@ class Program(Implementation):
         def send_first(count: int) -> LineProcess:
             nonlocal sent
             process = self._process or self._start()
-            for request in islice(requests, None if self.sends_ahead else count - sent):
-                process.send(request)
+            process.send(islice(requests, None if self.sends_ahead else count - sent))
             sent = count
             return process
 
