@@ -35,7 +35,7 @@ RESULTS = {
     "reward-overwritten": (1, "rewarded", 2, {}, "reward is 1.0, and the session's is -0.25"),
     "row-removed": (1, "complete", 0, {"removed": 4}, "marked as not to be trained"),
     "stop-token-doubled": (1, "faithful", 2, {"unexplained": 2}, "position 4 holds 11, where the served prompt had 3"),
-    "stop-token-untrained-after-drift": (1, "final", 2, {"unexplained": 2}, "1 of its 2 output tokens are untrained"),
+    "stop-token-untrained-after-drift": (1, "final", 2, {"unexplained": 2}, "1 token of its 2 went untrained"),
     "stop-trimmed-from-ids-only": (0, None, 2, {"rejected": 2}, "the manager refused the call"),
     "stream-drops-ids": (1, "miscounted-tokens", 4, {}, "turn 1 has 2 ids in its output, and the engine counted 5"),
     "truncated-masked-on-purpose": (0, None, 0, {"truncated": 4}, "1 session ended by length"),

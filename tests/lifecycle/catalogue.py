@@ -71,14 +71,14 @@ class RecordsTwice(SoundGateway):
         super().record(sid, call)
 
 
-@breaks("reply.abort-is-a-stop", "complete")
+@breaks("reply.abort-is-a-stop")
 class LeavesOutAbortedTurns(SoundGateway):
     def record(self, sid, call):
         if call["turn"]["finish_reason"] != "abort":
             super().record(sid, call)
 
 
-@breaks("export.whole-reward")
+@breaks("export.whole-reward", "rewarded")
 class LosesTheReward(SoundGateway):
     def export(self, sid, request):
         return super().export(sid, request | {"reward": 0.0})

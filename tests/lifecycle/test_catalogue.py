@@ -59,6 +59,14 @@ def test_each_law_can_fail_by_itself(fault):
     assert check(fault, about=[rule], level="laws", fail_fast=True).failures[0].finding.rule == law
 
 
+def test_recording_before_the_reply_is_one_cause():
+    report = check(
+        catalogue.RecordsBeforeItStreams,
+        about=[Rule.REPLY_RECORDED, *(one for one in Rule if one.startswith("disconnect."))],
+    )
+    assert support.blamed(report.failures) == ["reply.is-recorded"]
+
+
 def test_a_sound_gateway_passes_and_is_told_that_it_needs_no_excuse():
     report = check(SoundGateway)
     assert report.ok and report.fixed_deviations == tuple(sorted(DEVIATIONS)) and set(Rule) <= report.exercised.keys()

@@ -14,11 +14,14 @@ from pathlib import Path
 
 import pytest
 
+from tests.audit.recorded import endings
 from tests.audit.support import run, said
-from tests.audit.test_recorder import endings, lines_of
 from tests.spec.test_pages import ROWS
 from trajspec_conformance import record
 from trajspec_conformance.lifecycle.deviations import DEVIATIONS
+from trajspec_conformance.trace.encoding import to_plain
+from trajspec_conformance.trace.plain import dumps
+from trajspec_conformance.trace.reader import read_trace
 
 
 @pytest.fixture
@@ -98,9 +101,9 @@ def test_a_run_of_slimes_http_adapter_replays_to_the_same_samples(tmp_path, slim
     monkeypatch.syspath_prepend(slime_checkout)
     monkeypatch.setattr(sys, "dont_write_bytecode", True)
     (returned,) = asyncio.run(chat_through_slime(path := tmp_path / "run.jsonl"))
-    reset, *_, export = lines_of(path)
-    assert (reset["fork_threshold_tokens"], export["max_sample_tokens"], export["reward"]) == (9, 500, 0.5)
-    (row,) = export["expect"]["samples"]
+    (_, reset), *_, (_, export) = read_trace(path, print)
+    assert (reset.fork_threshold_tokens, export.max_sample_tokens, export.reward) == (9, 500, 0.5)
+    (row,) = json.loads(dumps(to_plain(export.expect.samples)))
     assert row == {name: getattr(returned, name) for name in row} | {"status": "completed"} and len(row) == 12
     assert endings(path) == [("s", "exported", 10)]
     assert run("replay", path, "--impl", "slime", "--source", slime_checkout).status == 0

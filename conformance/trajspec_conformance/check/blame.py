@@ -9,10 +9,10 @@ judge only lists *suspects*: the rules that shaped the right answer. The trace i
 3. A rare rule that is still in any other shrunk trace is needed for the failure, so the most specific suspect is named.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Protocol
 
-from attrs import frozen
+from attrs import field, frozen
 
 from trajspec_conformance.check.finding import Finding
 from trajspec_conformance.check.trial import Step
@@ -25,6 +25,7 @@ class Ranking:
     order: Sequence[str]  # The rules that can be suspects, the most general first.
     nearly_everywhere: frozenset[str]  # Those that most sessions apply.
     boundaries: Sequence[frozenset[str]]  # The rules on the two sides of one decision.
+    rule_behind: Mapping[str, str] = field(factory=dict)  # For a law that only one rule upholds.
 
     def rank(self, rule: str) -> int:
         return self.order.index(rule) if rule in self.order else -1

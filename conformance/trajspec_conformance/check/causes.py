@@ -64,7 +64,8 @@ class Causes:
         self._history.clear()
 
     def _count(self, seen: Sighting, laws: Sequence[Finding]) -> int:
-        at = self._known(seen.finding)
+        behind = [rule for law in laws if seen.finding.suspects and (rule := self._ranking.rule_behind.get(law.rule))]
+        at = self._known(evolve(seen.finding, suspects=seen.finding.suspects.union(behind)))
         if at is None:
             at = self._add(seen)
         cause = self.failures[at]

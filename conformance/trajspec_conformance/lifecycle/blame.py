@@ -7,6 +7,7 @@ from attrs import evolve
 from trajspec import Rule as ManagerRule
 from trajspec.lifecycle import Rule
 from trajspec_conformance.check.finding import Finding
+from trajspec_conformance.lifecycle.laws import DELIVERED_ONCE
 from trajspec_conformance.manager import blame as of_manager
 
 _RULES = list(Rule)
@@ -16,7 +17,9 @@ _POLICIES = slice(
 )
 
 RANKING = evolve(
-    of_manager.RANKING, order=(*_RULES[:_AFTER_PLAIN], *of_manager.SUSPECTS[_POLICIES], *_RULES[_AFTER_PLAIN:])
+    of_manager.RANKING,
+    order=(*_RULES[:_AFTER_PLAIN], *of_manager.SUSPECTS[_POLICIES], *_RULES[_AFTER_PLAIN:]),
+    rule_behind={DELIVERED_ONCE: Rule.REPLY_RECORDED},
 )
 """The manager's policies stand after the rules that a single plain turn applies."""
 

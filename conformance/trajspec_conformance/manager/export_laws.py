@@ -54,7 +54,7 @@ def judge_export(
     clean = ends_well and _is_clean_chain(calls, [turn.tokens for turn in sampled])
     if clean and match.untrained:
         first = min(match.untrained)
-        message = f"a clean chain leaves {match.untrained.total()} output tokens untrained, from turn {first + 1} on"
+        message = f"a clean chain leaves {counted(match.untrained.total(), 'output token')} untrained, from turn {first + 1} on"
         findings.append(Finding("complete", "law", message))
     elif ends_well and match.untrained[len(turns) - 1] and not match.unsampled:
         findings += _in_the_last_turn(sampled, trained)
@@ -97,7 +97,7 @@ def _shape_fault(row: Row, cap: int, turns: Sequence[TurnRecord]) -> str | None:
 def _in_the_last_turn(sampled: Sequence[Source], trained: Sequence[Source]) -> Iterator[Finding]:
     """It is matched alone, as an earlier turn may have been credited with the very same steps."""
     if count := match_steps(sampled[-1:], trained).untrained.total():
-        lost = f"{count} of its {sum(end - start for start, end in sampled[-1].spans)} output tokens are untrained"
+        lost = f"{counted(count, 'token')} of its {sum(end - start for start, end in sampled[-1].spans)} went untrained"
         yield Finding("final", "law", f"turn {len(sampled)} is the last and stopped normally, but {lost}")
 
 

@@ -1,0 +1,27 @@
+"""Without trajspec: NeMo Gym masks a whole rollout, its scored call included, once a reply comes back edited."""
+
+import asyncio
+import tempfile
+from pathlib import Path
+
+from nemo_gym.token_id_capture import CaptureContext, TokenCaptureStore, capture_tokens, set_token_sink
+from nemo_gym.token_id_capture.consumer import trajectories_for_rollout
+from nemo_gym.token_id_capture.lineage import FileLineageStore
+
+QUESTION = {"role": "user", "content": "2+2?"}
+
+
+def is_masked(echoed):
+    echo = {"role": "assistant", "content": echoed}
+    with tempfile.TemporaryDirectory() as folder:
+        stores = {"token_sink": TokenCaptureStore(folder), "lineage_store": FileLineageStore(folder)}
+        for name, history, prompt in (("first", [QUESTION], [1]), ("last", [QUESTION, echo, QUESTION], [1, 10, 2])):
+            reply = {"role": "assistant", "content": "4"}
+            reply |= {"prompt_token_ids": prompt, "generation_token_ids": [10], "generation_log_probs": [-0.1]}
+            set_token_sink(CaptureContext(rollout_id="r", model_call_id=name, **stores))
+            asyncio.run(capture_tokens({"id": name, "choices": [{"message": reply}]}, history))
+        return trajectories_for_rollout("r", [Path(folder)], explicit_terminal_call_id="last")["mask_sample"]
+
+
+assert not is_masked("4")
+assert is_masked("four")
