@@ -53,7 +53,8 @@ class Invocation:
 
     def in_full(self, cause: Cause) -> str:
         try:
-            replay, notes = save_witness(cause, DEFAULT_FOLDER, self.target.replay_options, self.corpus), []
+            options = self.target.replay_options(self.implementation.capabilities.layer, self.suite.level)
+            replay, notes = save_witness(cause, DEFAULT_FOLDER, options, self.corpus), []
         except CannotJudge as error:  # The verdict stands without it.
             replay, notes = None, [f"note: {error}"]
         return paragraph([headline(cause), *describe(cause, replay, with_tree=self.suite.level == "exact"), *notes])

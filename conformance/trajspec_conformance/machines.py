@@ -23,6 +23,8 @@ from trajspec_conformance.wire.implementation import InProcess
 
 def state_machine(impl: str | Adapter | None = None, **arguments: Unpack[Arguments]) -> type[Any]:
     """A `RuleBasedStateMachine` for a manager or for a gateway. Bind its `TestCase` to a name, or subclass it."""
+    if arguments.get("max_loss") is not None:
+        raise TypeError("max_loss is held against the profile, which only conformance_tests and the command measure")
     invocation = invoke(impl, arguments)
     machine = invocation.suite.machine()
 

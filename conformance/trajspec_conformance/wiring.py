@@ -81,15 +81,15 @@ class Target:
             raise CannotJudge(f"--command {self.command!r} is empty or has an open quote") from None
         return [program, *arguments]
 
-    @property
-    def replay_options(self) -> list[str]:
-        """Those that name it to `trajspec replay`."""
+    def replay_options(self, layer: Layer, level: Level) -> list[str]:
+        """Those that name it to `trajspec replay`, which would hold a gateway to the rules with no `expect` at all."""
         options = [
             ("--impl", self.name),
             ("--command", self.command),
             ("--source", self.source),
             ("--module", self.module),
             ("--against", self.against),
+            ("--level", level if (layer, level) == ("gateway", "laws") else None),
             ("--time-limit", self.time_limit),
             *(("--option", f"{name}={dumps(value)}") for name, value in self.options.items()),
             *(("--without", name) for name in self.without),

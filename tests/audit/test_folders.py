@@ -90,6 +90,27 @@ def test_a_session_spread_over_files(tmp_path, names, is_compact):
     assert figures(tmp_path) == (0, 1, 3, 0)
 
 
+@pytest.mark.parametrize("later", ["x.jsonl", "y.jsonl"])
+def test_an_empty_export_in_the_next_file_is_a_loss(tmp_path, later):
+    (tmp_path / "x.jsonl.1").write_text(as_json_lines([FIRST]))
+    (tmp_path / later).write_text(as_json_lines([export(expect={"samples": []})]))
+    assert figures(tmp_path) == (1, 1, 0, 0)
+
+
+def test_a_rotated_file_keeps_its_threshold(tmp_path):
+    (tmp_path / "x.jsonl.1").write_text(as_json_lines([{"op": "reset", "fork_threshold_tokens": 0}]))
+    (tmp_path / "x.jsonl").write_bytes(SESSION)
+    assert audit(tmp_path).report["sessions"][0]["threshold"] == 0
+
+
+def test_a_report_is_no_more_open_than_the_folder_of_its_recording(tmp_path):
+    (tmp_path / "private").mkdir(0o700)
+    (tmp_path / "private" / "x.jsonl").write_bytes(SESSION)
+    (tmp_path / "private" / "x.jsonl").chmod(0o644)
+    run("audit", tmp_path / "private", "--html", tmp_path / "page.html")
+    assert (tmp_path / "page.html").stat().st_mode & 0o777 == 0o600
+
+
 def test_another_ranks_session_of_the_same_id_excuses_nothing(tmp_path):
     (tmp_path / "a.jsonl").write_text(as_json_lines([turn("u1", "a1", [1, 2], [10, 12])]))
     (tmp_path / "b.jsonl").write_text(as_json_lines([CLEAN, export(sample([1, 2, 10, 11, 3, 20], [1, 1, 0, 1]))]))

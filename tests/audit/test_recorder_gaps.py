@@ -1,12 +1,16 @@
 """What a training process hands over is recorded as it is, or the recording says that it is not."""
 
 import json
+import os
+import shutil
+import signal
 import subprocess
 import sys
 import threading
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 from math import nan
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -18,6 +22,7 @@ from tests.audit.support import CLEAN, FIRST, REALIGNING, audit, run, sample, tu
 from tests.conftest import ROOT
 from tests.faults.harmless import row_per_call
 from trajspec_conformance import FunctionAdapter, record
+from trajspec_conformance.recorder import turn_taking
 from trajspec_conformance.trace.reader import read_trace
 
 
@@ -39,9 +44,10 @@ def test_a_disk_that_stays_full_is_no_pass(tmp_path):
     assert (status, report["totals"]["sessions"]) == (1, 1) and "calls are missing from the recording" in text
 
 
-def test_a_rank_that_could_write_nothing_is_no_pass(tmp_path):
+@pytest.mark.parametrize("room", [0, 50, 150])
+def test_a_rank_that_could_write_nothing_is_no_pass(tmp_path, room):
     def work():
-        with disk_full_at(0):
+        with disk_full_at(room):
             whole_session(record(Manager(), tmp_path), "lost")
 
     whole_session(record(Manager(), tmp_path), "s")
@@ -82,7 +88,15 @@ class Pixels(SimpleNamespace):
         return self.data
 
 
-@pytest.mark.parametrize("image", [bytes, lambda data: Pixels(data=data), lambda data: SimpleNamespace(data=data)])
+@pytest.mark.parametrize(
+    "image",
+    [
+        bytes,
+        lambda data: Pixels(data=b"same", getpalette=lambda: data),
+        lambda data: Pixels(data=data),
+        lambda data: SimpleNamespace(data=data),
+    ],
+)
 def test_images_are_recorded_as_equal_only_if_they_are(tmp_path, image):
     manager = recording(path := tmp_path / "run.jsonl", row_per_call)
     for data in (b"cat", b"dog", b"cat"):
@@ -101,6 +115,108 @@ def test_a_session_that_a_child_finishes_counts_once(tmp_path):
     assert endings(tmp_path) == [("s", "exported", 3)]
     send(manager, REALIGNING)  # Now the parent has a session of its own.
     assert endings(tmp_path) == [("s", "exported", 3), ("s", "live", 0)]
+
+
+def test_a_copy_that_a_child_drops_or_leaves_counts_nothing_twice(tmp_path):
+    send(manager := record(Manager(), tmp_path), FIRST)
+    assert in_child(manager.drop_session, "s") == in_child(send, manager, CLEAN) == 0
+    manager.get_trajectory("s", base_sample={})
+    totals = audit(tmp_path).report["totals"]
+    assert (totals["trained"], totals["dropped"], totals["unjudged"]) == (2, 0, 1)
+
+
+def test_a_childs_export_does_not_hide_that_its_parents_failed(tmp_path):
+    send(manager := record(Manager(), tmp_path), FIRST)
+    assert in_child(lambda: manager.get_trajectory("s", base_sample={})) == 0
+    with pytest.raises(TypeError):
+        manager.get_trajectory("s", base_sample={}, unknown=1)
+    assert audit(tmp_path).report["totals"]["endings"] == {"exported": 1, "failed": 1}
+
+
+def test_a_fork_in_the_middle_of_a_call_is_marked_if_the_child_goes_on(tmp_path):
+    class Forking(Manager):
+        def record_turn(self, sid, **call):
+            super().record_turn(sid, **call)
+            assert in_child(lambda: None) == 0
+            assert sid == "quiet" or in_child(lambda: self.get_trajectory(sid, base_sample={})) == 0
+
+    whole_session(manager := record(Forking(), tmp_path), "quiet")
+    assert audit(tmp_path).status == 0
+    send(manager, FIRST)
+    assert "forked in the middle" in audit(tmp_path).text
+
+
+@pytest.mark.parametrize("rotate", [Path.unlink, lambda path: os.truncate(path, 0)], ids=["gzip", "copytruncate"])
+def test_recording_goes_on_after_a_rotation(tmp_path, rotate):
+    send(manager := record(Manager(), path := tmp_path / "run.jsonl"), FIRST)
+    shutil.copy(path, tmp_path / "run.jsonl.1")
+    rotate(path)
+    send(manager, CLEAN)
+    manager.get_trajectory("s", base_sample={})
+    assert endings(tmp_path) == [("s", "exported", 3)]
+
+
+def test_a_deadline_from_a_signal_reaches_the_caller(tmp_path):
+    def expire(*_):
+        raise LookupError("deadline")
+
+    def work():
+        signal.signal(signal.SIGALRM, expire)
+        slow_to_read = SimpleNamespace(tolist=lambda: signal.raise_signal(signal.SIGALRM))
+        with pytest.raises(LookupError, match="deadline"):
+            recording(tmp_path, row_per_call).record_turn(
+                "s", turn=FIRST["turn"], prompt_messages=slow_to_read, response_message=None
+            )
+
+    assert in_child(work) == 0
+
+
+def test_a_managers_own_lock_causes_no_deadlock(tmp_path, monkeypatch):
+    monkeypatch.setattr(turn_taking, "LONGEST_WAIT_SECONDS", 0.05)
+    lock, waiting = threading.RLock(), threading.Event()
+
+    class Locking(Manager):
+        def record_turn(self, sid, **call):
+            waiting.set()
+            with lock:
+                super().record_turn(sid, **call)
+
+    manager = record(Locking(), tmp_path)
+    with ThreadPoolExecutor(1) as pool, lock:
+        call = pool.submit(send, manager, FIRST)
+        assert waiting.wait(30) and not manager.has_session("s")
+        manager.drop_session("s")
+    call.result()
+    whole_session(manager, "t")
+    assert endings(tmp_path, gaps=1) == [("s", "unrecorded", 0), ("t", "exported", 3)]
+
+
+def test_what_a_manager_does_to_itself_is_recorded_or_marked(tmp_path):
+    class Evicting(Manager):
+        def record_turn(self, sid, **call):
+            super().record_turn(sid, **call)
+            self.drop_session({"new": "old", "itself": "itself"}.get(sid, "nobody"))
+
+    manager = record(Evicting(), tmp_path)
+    send(manager, FIRST, "old"), whole_session(manager, "new"), send(manager, FIRST, "itself")
+    assert endings(tmp_path, gaps=1) == [("itself", "unrecorded", 0), ("new", "exported", 3), ("old", "dropped", 0)]
+
+
+def test_calls_without_messages(tmp_path):
+    manager = recording(tmp_path, row_per_call)
+    for call in (FIRST, CLEAN):
+        manager.record_turn("s", turn=call["turn"], prompt_messages=None, response_message=None)
+    manager.get_trajectory("s", base_sample={})
+    status, _, report = audit(tmp_path)
+    assert (status, report["totals"]["trained"], "complete" in report["not_judged"]) == (0, 3, False)
+
+
+def test_an_image_is_read_once_however_many_calls_repeat_it(tmp_path):
+    reads, manager = [], recording(tmp_path, row_per_call)
+    history = [{"role": "user", "content": SimpleNamespace(tobytes=lambda: reads.append(1) or b"cat")}]
+    for _ in range(3):
+        manager.record_turn("s", turn=FIRST["turn"], prompt_messages=history, response_message=None)
+    assert reads == [1]
 
 
 def test_a_reward_of_none_is_a_finding(tmp_path):

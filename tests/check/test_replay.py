@@ -4,8 +4,9 @@ import json
 
 import pytest
 
-from tests.audit.support import CLEAN, DATA, FIRST, export, said, sample, turn
+from tests.audit.support import CLEAN, DATA, FIRST, export, run, said, sample, turn
 from trajspec_conformance.manager.laws import LAWS
+from trajspec_conformance.trace.encoding import as_json_lines
 
 TOOL_RESULT = {"role": "tool", "content": "7", "tool_call_id": "c"}
 ANSWERED = export(sample([1, 2, 10, 11, 3, 20], [1, 1, 0, 1]))
@@ -97,6 +98,13 @@ def test_a_status_is_no_pass_for_exports_that_were_skipped(replay):
 def test_the_export_of_a_session_without_turns_is_no_pass_for_one_that_was_skipped(replay):
     skipped = [FIRST, SECOND_CALLS["branches"][0], ANSWERED]
     assert replay([*skipped, export(sid="other", expect={"samples": []})], "joins:never_exports")[0] == 2
+
+
+def test_at_level_laws_another_policy_passes(tmp_path):
+    (path := tmp_path / "trace.jsonl").write_text(
+        as_json_lines([FIRST, CLEAN, export(sample([1, 2, 10, 11], [1, 1]), sample([1, 2, 10, 11, 3, 20], [1]))])
+    )
+    assert [run("replay", path, "--level", level).status for level in ("laws", "exact")] == [0, 1]
 
 
 def test_a_verdict_says_if_it_judged_no_export(replay):

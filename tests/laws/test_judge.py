@@ -79,13 +79,14 @@ def _laws_broken(calls, rows, cap):
     """As the literal reading has it, after the judge has been held to it."""
     verdict = judge_export(calls, rows, cap)
     found = {finding.rule for finding in verdict.findings}
-    if not all(is_well_shaped(row, cap) for row in rows):
+    if not all(map(is_well_shaped, rows)):
         assert (found, verdict.untrained) == ({"shape"}, None)
         return found
     literal = pair_steps(calls, rows)
     incomplete = literal.untrained and is_clean_chain(calls, cap)
     laws = {"faithful": literal.unsampled, "once": literal.repeated, "complete": incomplete}
     laws["final"] = leaves_last_turn_untrained(calls, rows, cap) and not (incomplete or literal.unsampled)
+    laws["shape"] = not all(is_well_shaped(row, cap) for row in rows)
     assert found == {law for law, steps in laws.items() if steps}
     assert verdict.untrained.total() == len(literal.untrained)
     assert all(count <= len(calls[turn].turn.output_ids) for turn, count in verdict.untrained.items())

@@ -71,6 +71,12 @@ class RecordsTwice(SoundGateway):
         super().record(sid, call)
 
 
+@breaks("export.rollout-id", "attributed")
+class GivesAllOneRolloutId(SoundGateway):
+    def export(self, sid, request):
+        return super().export(sid, request | {"base_sample": {"rollout_id": 7} | request["base_sample"]})
+
+
 @breaks("reply.abort-is-a-stop")
 class LeavesOutAbortedTurns(SoundGateway):
     def record(self, sid, call):

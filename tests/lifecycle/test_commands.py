@@ -6,6 +6,7 @@ import threading
 
 import psutil
 import pytest
+from attrs import evolve
 
 from tests.lifecycle.sound_gateway import Adapter
 from tests.support import check_only, in_process
@@ -88,3 +89,12 @@ def test_agentcore_passes_the_golden_schedules_with_its_deviations(name):
     report = check_only(load_adapter(name), CASES.values())
     assert report.ok and {one.finding.rule for one in report.known_deviations} == DEVIATIONS
     assert report.unsupported["empty_turns"] == ("budget.full-prompt-is-empty-turn",)
+
+
+def test_a_manager_that_takes_output_masks_can_stand_behind_a_gateway():
+    pytest.importorskip("agentcore_rl_toolkit")
+    from trajspec_conformance.adapters import agentcore, gateways
+
+    manager = agentcore.load()
+    masking = evolve(manager, capabilities=evolve(manager.capabilities, supports={"output_mask", "reward"}))
+    assert {"output_mask", "reward"} & gateways._declared(masking, "openai").supports == {"reward"}

@@ -212,7 +212,7 @@ def test_memory_does_not_follow_the_length_of_the_file(tmp_path, monkeypatch):
     monkeypatch.setattr("trajspec_conformance.audit.run.BATCH_BYTES", 1)
     monkeypatch.setattr("trajspec_conformance.audit.run.BATCHES_WITHOUT_WORKERS", None)
     tracemalloc.start()
-    for number, _ in enumerate(audit_files([path], Options(), lambda _: None)):
+    for number, _ in enumerate(audit_files([path], Options())):
         if number in (90, 490):
             gc.collect()
             held.append(tracemalloc.get_traced_memory()[0])

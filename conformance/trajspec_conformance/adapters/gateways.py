@@ -16,7 +16,7 @@ from trajspec_conformance.lifecycle.deviations import DEVIATIONS
 from trajspec_conformance.lifecycle.protocol import RunningGateway, Site, serving
 from trajspec_conformance.trace import Line
 from trajspec_conformance.trace.characters import render
-from trajspec_conformance.wire.capabilities import GATEWAY_FEATURES, Capabilities
+from trajspec_conformance.wire.capabilities import GATEWAY_FEATURES, TURN_EXTRAS, Capabilities
 
 Dialect = Literal["openai", "anthropic"]
 
@@ -60,7 +60,7 @@ class _SlimeLikeGateway:
 
 def _declared(manager: SlimeLikeAdapter, dialect: Dialect) -> Capabilities:
     declared = manager.capabilities
-    name, supports = f"{declared.name}-{dialect}", declared.supports | GATEWAY_FEATURES
+    name, supports = f"{declared.name}-{dialect}", declared.supports - TURN_EXTRAS | GATEWAY_FEATURES
     return evolve(declared, name=name, layer="gateway", supports=supports, known_deviations=DEVIATIONS)
 
 

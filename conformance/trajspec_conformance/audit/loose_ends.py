@@ -1,9 +1,10 @@
 """Sessions that lie in more than one file. They wait on disk until every file has been read.
 
-- A file may have been rotated or split in the middle of a session. The second part then trains tokens that it does not
-  show being sampled. It is joined to live sessions of the same id in other files, if that accounts for them.
-- A forked process writes the sessions that it continues again, and marks those calls as copied. What stays behind in
-  the first file is then no session of its own.
+- A file may have been split in the middle of a session. The second part then trains tokens that it does not show
+  being sampled, or has neither a call nor a reset. It is joined to live sessions of the same id in other files, if that
+  mends it.
+- A forked process writes the sessions that it continues again, and marks those calls as copied. If it exports one, what
+  stays behind in the first file is no session of its own.
 """
 
 import pickle
@@ -40,8 +41,7 @@ class LooseEnds:
         self._copied: set[bytes] = set()
 
     def unless_it_must_wait(self, bundle: Bundle, audited: Audited) -> Sequence[Event]:
-        if bundle.has_ended or audited.own_calls:
-            self._copied |= audited.copied_calls
+        self._copied |= audited.exported_copies
         is_suspect = self._in_several_files and audited.may_lack_its_beginning
         if bundle.has_ended and not is_suspect:
             return _events(audited)
@@ -59,8 +59,8 @@ class LooseEnds:
                 yield from self._joined(suspect)
         for waiting in self._waiting:
             _, audited = self._load(waiting)
-            is_left_behind = (audited.own_calls or audited.copied_calls) and audited.own_calls <= self._copied
-            yield from () if is_left_behind and not waiting.has_ended else _events(audited)
+            is_left_behind = audited.live_calls and audited.live_calls <= self._copied
+            yield from () if is_left_behind else _events(audited)
 
     def _joined(self, suspect: _Waiting) -> Sequence[Event]:
         parts = [one for one in self._live[suspect.key] if one in self._waiting and one.path != suspect.path]

@@ -4,7 +4,7 @@ import multiprocessing
 import os
 import signal
 from collections import deque
-from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
 from itertools import chain, islice
 from pathlib import Path
@@ -24,19 +24,12 @@ SPOOL_BYTES = 2**22
 Batch = Sequence[Bundle | Event]
 
 
-def audit_files(
-    paths: Sequence[Path], options: Options, reading: Callable[[Path], None]
-) -> Generator[Event, None, None]:
+def audit_files(paths: Sequence[Path], options: Options) -> Generator[Event, None, None]:
     """In the order in which sessions end. Those that never do, or that may begin in another file, come last."""
-
-    def every_bundle() -> Iterator[Bundle | Event]:
-        for path in paths:
-            reading(path)
-            yield from bundles_of(path)
 
     with SpooledTemporaryFile(SPOOL_BYTES) as spool:
         loose_ends = LooseEnds(spool, options, in_several_files=len(paths) > 1)
-        for batch, results in _on_every_core(_batches(every_bundle()), options):
+        for batch, results in _on_every_core(_batches(bundles_of(paths)), options):
             for item, audited in zip(batch, results, strict=True):
                 yield from loose_ends.unless_it_must_wait(item, audited) if isinstance(item, Bundle) else [item]
         yield from loose_ends.events()

@@ -29,12 +29,9 @@ class Audited:
 
     events: Sequence[Event] = ()
     refusal: str | None = None  # Where a line refers to a call that the bundle does not have.
-    copied_calls: frozenset[bytes] = frozenset()
-    own_calls: frozenset[bytes] = frozenset()  # Only of a session that has not ended.
-
-    @property
-    def may_lack_its_beginning(self) -> bool:
-        return bool(self.refusal) or any(isinstance(one, Problem) and one.rule == "faithful" for one in self.events)
+    exported_copies: frozenset[bytes] = frozenset()  # The calls that a forked process took over, and then exported.
+    live_calls: frozenset[bytes] = frozenset()  # Of a session that was never exported, those that are no copies.
+    may_lack_its_beginning: bool = False
 
 
 def audit_bundle(bundle: Bundle, options: Options) -> Audited:
@@ -49,13 +46,17 @@ def audit_bundle(bundle: Bundle, options: Options) -> Audited:
         try:
             whole = resolver.whole(operation)
         except Malformed as error:
-            return Audited(refusal=str(refusal(path, number, error)))
+            return Audited(refusal=str(refusal(path, number, error)), may_lack_its_beginning=True)
         session.follow(path, number, whole)
     calls = [operation for _, _, operation in lines if isinstance(operation, RecordTurn)]
+    lacks_its_reset = not bundle.reset.spelled_out
+    copies, own = [call for call in calls if call.copied], [call for call in calls if not call.copied]
     return Audited(
         events=list(session.events()),
-        copied_calls=frozenset(_fingerprint(call) for call in calls if call.copied),
-        own_calls=frozenset(_fingerprint(call) for call in calls if not (call.copied or bundle.has_ended)),
+        may_lack_its_beginning=session.is_unfaithful
+        or (session.ending == "exported" and not calls and lacks_its_reset),
+        exported_copies=frozenset(map(_fingerprint, copies if session.ending in ("exported", "unreadable") else ())),
+        live_calls=frozenset(map(_fingerprint, own if session.ending == "live" else ())),
     )
 
 
@@ -68,11 +69,13 @@ class _Session:
         self._turn_lines: list[int] = []
         self._skipped: list[SkippedCall] = []
         self._problems: list[Problem] = []
-        self._ending: Ending = "live"
+        self.ending: Ending = "live"
+        self._not_compared = frozenset[str]()
         self._request: GetTrajectory | None = None
 
     def follow(self, path: Path, number: int, operation: Operation) -> None:
-        findings, turn = list(self._judge.judge(operation, operation.expect).findings), None
+        judgement = self._judge.judge(operation, operation.expect)
+        findings, turn, self._not_compared = list(judgement.findings), None, judgement.not_compared
         match operation:
             case RecordTurn() if accepted(operation, operation.expect):
                 self._turns.append(operation)
@@ -81,12 +84,12 @@ class _Session:
             case RecordTurn():
                 self._skipped.append(_skipped(path, number, operation))
             case GetTrajectory():
-                self._request, self._ending = operation, _ending_of(operation, self._judge.ended)
+                self._request, self.ending = operation, _ending_of(operation, self._judge.ended)
                 findings += self._in_samples()
-            case DropSession() if self._judge.ended and self._ending == "live":
-                self._ending = "dropped"
+            case DropSession() if self._judge.ended and self.ending == "live":
+                self.ending = "dropped"
             case Unrecorded():
-                self._ending = UNRECORDED
+                self.ending = UNRECORDED
                 findings.append(Finding(UNRECORDED, "data", f"session {self._sid!r}: {operation.in_words}"))
         sid, waived = getattr(operation, "sid", None), self._options.waived
         self._problems += (
@@ -94,10 +97,14 @@ class _Session:
             for one in findings
         )
 
+    @property
+    def is_unfaithful(self) -> bool:
+        return any(problem.rule == "faithful" for problem in self._problems)
+
     def events(self) -> Iterator[Event]:
         yield from self._skipped
         yield from self._problems
-        if self._turns or self._skipped or self._request or self._ending == UNRECORDED:
+        if any(not call.copied for call in self._turns) or self._skipped or self._request or self.ending == UNRECORDED:
             yield self._account()
 
     def _in_samples(self) -> Iterable[Finding]:
@@ -117,31 +124,32 @@ class _Session:
             file=str(path),
             line=self._turn_lines[0] if self._turn_lines else number,
             sid=self._sid,
-            ending=self._ending,
+            ending=self.ending,
             threshold=trajspec.threshold(trajspec.Manager(self._bundle.reset.fork_threshold_tokens)),
             calls=len(self._turns) + len(self._skipped),
             judged_laws=list(+self._judge.exercised),
         )
         calls, request, ended = Calls(self._turns, self._turn_lines, self._skipped), self._request, self._judge.ended
-        if self._ending == "exported" and request and ended:
-            account = self._judged(account, evolve(calls, turns=ended.calls), request, ended)
-        elif self._ending == "dropped":
-            account.dropped = calls.sampled
+        copied = sum(len(call.turn.output_ids) for call in self._turns if call.copied)  # Their first file counts them.
+        if self.ending == "exported" and request and ended:
+            account = self._judged(account, evolve(calls, turns=ended.calls), request)
+        elif self.ending == "dropped":
+            account.dropped = calls.sampled - copied
         else:
-            if self._options.forecast and self._ending in ("live", "unanswered") and account.calls:
+            if self._options.forecast and self.ending in ("live", "unanswered") and account.calls:
                 account.forecast = forecast(account, calls, request.max_sample_tokens if request else 0, self._options)
-            account.unjudged = calls.sampled
+            account.unjudged = calls.sampled - copied * (self.ending != "unreadable")
         account.problems = self._problems
         return account
 
-    def _judged(self, blank: Account, calls: Calls, request: GetTrajectory, ended: Ended) -> Account:
+    def _judged(self, blank: Account, calls: Calls, request: GetTrajectory) -> Account:
         rows, reward = self._rows, stated_reward(request)
-        is_faithful = not any(problem.rule in ("faithful", "once") for problem in self._problems)
+        is_faithful = not (self.is_unfaithful or any(problem.rule == "once" for problem in self._problems))
         lacks_logprobs = rows and not any(call.turn.output_log_probs for call in calls.turns)
         rewards = [row.reward for row in rows if is_finite(row.reward)]
         return evolve(
             settle(blank, calls, request.max_sample_tokens, rows, self._options, is_faithful=is_faithful),
-            not_compared=sorted({*ended.not_compared, LOGPROBS} if lacks_logprobs else ended.not_compared),
+            not_compared=sorted({*self._not_compared, LOGPROBS} if lacks_logprobs else self._not_compared),
             group_index=request.base_sample.group_index,
             reward=reward if is_finite(reward) else None,
             sample_rewards=rewards if len(rewards) == len(rows) else (),

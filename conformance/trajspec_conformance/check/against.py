@@ -23,7 +23,10 @@ def judged_by_comparison(subject: Subject, both: Compared) -> Subject:
     def suite(implementation: Implementation, level: Level, corpus: Sequence[Path]) -> Suite:
         return _ComparingSuite(subject.suite(implementation, "exact", corpus), both)
 
-    return evolve(subject, suite=suite, replay_judge=lambda _: DifferenceJudge(both.unsteady), laws=(), data_judge=None)
+    def judge(_: object) -> DifferenceJudge:
+        return DifferenceJudge(both.unsteady)
+
+    return evolve(subject, suite=suite, replay_judge=judge, law_judge=judge, laws=(), data_judge=None)
 
 
 def look_at_earlier_version(subject: Subject, both: Compared) -> Source:

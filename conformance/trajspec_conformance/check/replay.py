@@ -22,7 +22,7 @@ from trajspec_conformance.trace.lines import Warn
 from trajspec_conformance.trace.live_sessions import LiveSessions
 from trajspec_conformance.trace.operations import OPERATIONS, Operation, RecordTurn, Reset
 from trajspec_conformance.trace.reader import Numbered, read_trace
-from trajspec_conformance.wire.capabilities import Capabilities, Layer
+from trajspec_conformance.wire.capabilities import Capabilities, Layer, Level
 from trajspec_conformance.wire.implementation import Implementation
 
 KEPT_PER_RULE = 3
@@ -56,8 +56,12 @@ class Replay:
     """Without an implementation, the answers to judge are the trace's own."""
 
     def __init__(
-        self, subject_of: Callable[[Layer, Implementation | None], Subject], implementation: Implementation | None
+        self,
+        subject_of: Callable[[Layer, Implementation | None], Subject],
+        implementation: Implementation | None,
+        level: Level = "exact",
     ) -> None:
+        self._level = level
         self._subject_of, self._implementation = subject_of, implementation
         self._findings: list[LocatedFinding] = []
         self._counts: Counter[str] = Counter()
@@ -89,6 +93,7 @@ class Replay:
                 skipped = f"{self._skipped:,} of the lines were skipped, as the implementation lacks"
                 raise CannotJudge(f"nothing to check: no export was judged; {skipped}: {', '.join(lacking)}")
             raise CannotJudge("nothing to check: no line expects or gets an answer that could be wrong")
+        never_judged = (law for law in self._laws if not any(one[law] for one in self._exercised))
         return ReplayReport(
             files=self._files,
             findings=tuple(self._findings),
@@ -97,14 +102,11 @@ class Replay:
             exports=self._exports_judged,
             skipped=self._skipped,
             lacking=lacking,
-            not_judged=(
-                *(law for law in self._laws if not any(one[law] for one in self._exercised)),
-                *sorted(self._not_compared),
-            ),
+            not_judged=tuple(dict.fromkeys([*never_judged, *sorted(self._not_compared)])),
         )
 
     def _new_judge(self, subject: Subject, declared: Capabilities | None) -> Judge:
-        judge = subject.replay_judge(declared)
+        judge = subject.replay_judge(declared) if self._level == "exact" else subject.law_judge(declared)
         self._exercised.append(judge.exercised)
         self._laws |= dict.fromkeys(subject.laws)
         return judge

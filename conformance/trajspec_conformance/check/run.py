@@ -158,7 +158,7 @@ class _Run:
             fixed_deviations=() if failures else tuple(sorted(fixed)),
             waived=tuple(self._excuses.waived.values()),
             unsupported=MappingProxyType(dict(self._suite.unsupported)),
-            not_judged=() if self._stopped else (*sorted(unjudged), *sorted(self._not_compared)),
+            not_judged=() if self._stopped else tuple(sorted(unjudged | self._not_compared)),
             exercised=MappingProxyType(dict(sorted(self._exercised.items()))),
             cases=tuple(self.results),
             operations=self._operations,

@@ -91,6 +91,7 @@ class Subject:
     suite: Callable[[Implementation, Level, Sequence[Path]], Suite]  # The paths are those of a corpus.
     replay_filter: Callable[[Capabilities], CapabilityFilter]
     replay_judge: Callable[[Capabilities | None], Judge]  # From None where the answers are those of a recording.
+    law_judge: Callable[[Capabilities | None], Judge]  # The same, by the laws alone.
     laws: Sequence[str]
     capabilities_of: Callable[[Implementation], Capabilities]  # Those that it declares, less any that fail their probe.
     data_judge: Callable[[], Judge] | None = None  # For what is wrong in a file, whoever answers it.

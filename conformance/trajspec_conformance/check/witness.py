@@ -21,14 +21,16 @@ from trajspec_conformance.check.suite import Suite
 from trajspec_conformance.check.trial import Step
 from trajspec_conformance.trace.case import Case
 from trajspec_conformance.trace.editing import expecting
+from trajspec_conformance.trace.encoding import request_line
 from trajspec_conformance.trace.operations import Operation, RecordTurn
+from trajspec_conformance.trace.plain import dumps
 from trajspec_conformance.wire.implementation import Implementation
 
 SHRINK_BUDGET, REPEAT_BUDGET = 3_000_000, 50_000
 """In units of cost, which are roughly microseconds but the same on every run, so that a seed gives one report."""
 OPERATION_COST, RESTART_COST = 200, 120_000
 REPEATS, SECOND_OPINIONS = 8, 3
-READABLE_COST = OPERATION_COST + 25
+READABLE_CHARACTERS = 600
 AFTER_OTHERS = ", but only after other managers have run in the same process"
 OTHERWISE = "; the same calls were answered otherwise in a fresh process"
 
@@ -123,7 +125,7 @@ class WitnessFinder:
             return self._first_sighting(steps) is not None
 
         simplifiers = () if restarting else self._suite.simplifiers
-        if self._seen.case.text and max(map(_cost_of_sending, operations)) < READABLE_COST:
+        if self._seen.case.text and all(len(dumps(request_line(one))) < READABLE_CHARACTERS for one in operations):
             simplifiers = [*map(_only_shortening, simplifiers)]
         return shrink(operations, [fewer_operations, *simplifiers], still_fails)
 

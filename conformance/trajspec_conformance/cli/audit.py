@@ -54,10 +54,10 @@ def audit(
     def events(json_report: JsonReport | None) -> Generator[Event, None, None]:
         yield from notes
         with progress_line() as progress:
-            numbers = count(1)
-            for event in audit_files(
-                paths, options, lambda path: progress(f"{path} ({next(numbers)} of {len(paths)})")
-            ):
+            sessions = count(1)
+            for event in audit_files(paths, options):
+                if isinstance(event, Account):
+                    progress(f"{event.file}, {next(sessions):,} sessions so far")
                 if isinstance(event, Account) and decode:
                     add_text(event, decode)
                 if isinstance(event, Account) and json_report:

@@ -1,7 +1,6 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -13,6 +12,7 @@ from trajspec_conformance.cli.options import (
     Command,
     ConstructorOptions,
     JsonFile,
+    LevelChoice,
     MaxLoss,
     Module,
     Source,
@@ -27,11 +27,6 @@ from trajspec_conformance.errors import CannotJudge
 
 if TYPE_CHECKING:
     from trajspec_conformance.check.report import Report
-
-
-class LevelChoice(StrEnum):
-    laws = "laws"
-    exact = "exact"
 
 
 def check(
@@ -84,7 +79,9 @@ def check(
         )
         suite = suite_for(implementation, level.value if level else None, corpus or ())
         report = Check(implementation, suite, options).report()
-    replays = _save_witnesses(report, save, target.replay_options, quoted)
+    replays = _save_witnesses(
+        report, save, target.replay_options(implementation.capabilities.layer, report.level), quoted
+    )
     try:
         if json_file:
             write(json_file, as_json(report), quoted)

@@ -4,6 +4,7 @@ import json
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
@@ -35,6 +36,11 @@ MaxLoss = Annotated[
 ]
 Waivers = Annotated[Path | None, Option(metavar="FILE", help="A TOML file of rules broken on purpose.")]
 JsonFile = Annotated[Path | None, Option("--json", metavar="FILE", help="Also write the report as JSON.")]
+
+
+class LevelChoice(StrEnum):
+    laws = "laws"
+    exact = "exact"
 
 
 def parsed_options(given: list[str] | None) -> dict[str, object]:

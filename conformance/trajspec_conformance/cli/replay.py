@@ -9,6 +9,7 @@ from trajspec_conformance.cli.options import (
     Against,
     Command,
     ConstructorOptions,
+    LevelChoice,
     Module,
     Source,
     TimeLimit,
@@ -29,6 +30,7 @@ def replay(
     without: Without = None,
     against: Against = None,
     time_limit: TimeLimit = None,
+    level: Annotated[LevelChoice, Option(help="Safety alone, or the rules too.")] = LevelChoice.exact,
 ) -> int:
     """Compare each `expect` of a trace with the reference, or with an implementation."""
     from trajspec_conformance.check.replay import Replay
@@ -43,7 +45,7 @@ def replay(
     target = Target(impl, command, source, module, time_limit, parsed_options(option), without or (), against)
     program = target.start() if named else None
     with program or nullcontext(), progress_line() as progress:
-        run = Replay(subject_of, program)
+        run = Replay(subject_of, program, level.value)
         for done, path in enumerate(paths):
             progress(f"{path} ({done + 1} of {len(paths)})")
             run.add(path, warn)

@@ -19,20 +19,22 @@ from trajspec_conformance.manager.metadata import GivenMetadata
 from trajspec_conformance.trace.answers import Answer
 from trajspec_conformance.trace.operations import Operation, Reset
 from trajspec_conformance.trace.schedule import Finish, GatewayOperation
+from trajspec_conformance.wire.capabilities import Capabilities
 
 
 class RuleJudge:
-    """`declared` is what the gateway supports, or None for a recording. `judges_expect` judges each `expect` too."""
+    """`declared` is what the gateway says of itself, or None for a recording. `judges_expect` judges `expect` too."""
 
-    def __init__(self, declared: frozenset[str] | None, *, judges_expect: bool = False) -> None:
+    def __init__(self, declared: Capabilities | None, *, judges_expect: bool = False) -> None:
         self._laws, self._given = LawJudge(declared), GivenMetadata()
         self._of_expect = RuleJudge(None) if judges_expect else None
-        self._comparison = Comparison(declared, self._given)
+        self._comparison = Comparison(declared.supports if declared else None, self._given)
         self._start(Reset())
         self.exercised: Counter[str] = self._laws.exercised
 
     def judge(self, operation: Operation, answer: Answer | None) -> Judgement:
-        unsafe = [one for one in self._laws.judge(operation, answer).findings if one.rule not in DEVIATIONS]
+        by_the_laws = self._laws.judge(operation, answer)
+        unsafe = [one for one in by_the_laws.findings if one.rule not in DEVIATIONS]
         in_expect = self._of_expect.judge(operation, operation.expect).findings if self._of_expect else ()
         if isinstance(operation, GatewayOperation):
             wrong = self._follow(operation, answer)
@@ -45,7 +47,7 @@ class RuleJudge:
             rule = suspecting(self._specified.rules - OF_ONE_FIELD, "").rule
             return Judgement([Finding(rule, answer.halted or "crash", answer.error)], specified)
         misstated = [evolve(one, message=f"in the trace's expect, {one.message}") for one in in_expect]
-        return Judgement(wrong + unsafe or misstated, specified)
+        return Judgement(wrong + unsafe or misstated, specified, by_the_laws.not_compared)
 
     def _start(self, reset: Reset) -> None:
         self._specified = World.after(reset)

@@ -10,10 +10,8 @@ from trajspec_conformance.check.finding import Finding, Judgement, side_effects_
 from trajspec_conformance.errors import CannotJudge
 from trajspec_conformance.lifecycle import turns
 from trajspec_conformance.lifecycle.deviations import OVERLAP, UNDELIVERED
-from trajspec_conformance.manager.credit_laws import judge_credit
 from trajspec_conformance.manager.deviations import EMPTY_SAMPLE, emptied_by_cut
-from trajspec_conformance.manager.export_laws import judge_export
-from trajspec_conformance.manager.steps import LOGPROBS
+from trajspec_conformance.manager.export_judge import ExportJudge
 from trajspec_conformance.trace.answers import Answer, Row, Seen
 from trajspec_conformance.trace.operations import GatewaySettings, Operation, RecordTurn, Reset
 from trajspec_conformance.trace.schedule import (
@@ -26,6 +24,7 @@ from trajspec_conformance.trace.schedule import (
     Open,
     Request,
 )
+from trajspec_conformance.wire.capabilities import Capabilities
 
 DELIVERED_ONCE = "delivered-once"
 NOTHING_AFTER_CLOSE = "nothing-after-close"
@@ -66,16 +65,16 @@ class _Session:
 
 
 class LawJudge:
-    """`declared` is what the gateway supports, or None for a recording."""
+    """`declared` is what the gateway says of itself, or None for a recording."""
 
-    def __init__(self, declared: frozenset[str] | None = None) -> None:
-        self._declared = declared
+    def __init__(self, declared: Capabilities | None = None) -> None:
         self.exercised: Counter[str] = Counter()
+        self._of_exports = ExportJudge(declared, self.exercised)
         self._start(Reset())
 
     def judge(self, operation: Operation, answer: Answer | None) -> Judgement:
         self._follow(operation, answer)
-        return Judgement(self._findings(operation, answer))
+        return Judgement(self._findings(operation, answer), not_compared=frozenset(self._of_exports.not_compared))
 
     def _findings(self, operation: Operation, answer: Answer | None) -> list[Finding]:
         if answer and answer.error is not None:
@@ -96,6 +95,7 @@ class LawJudge:
     def _start(self, reset: Reset) -> None:
         self._cancels = (reset.gateway or GatewaySettings()).handler_cancellation
         self._now, self._blind = 0.0, False  # Blind once a recording has left an answer out.
+        self._of_exports.reset(reset.manager)
         self._names: set[str] = set()
         self._exchanges: dict[str, _Exchange] = {}
         self._calls: dict[str, tuple[Close, float]] = {}
@@ -161,9 +161,7 @@ class LawJudge:
         if seen.samples or (is_first and isinstance(call, Finish) and seen.samples == ()):
             yield from self._export(session, seen.samples, is_first=is_first)
         if seen.samples and isinstance(call, Finish):
-            uncredited, judged = judge_credit(call, seen.samples, self._declared)
-            self.exercised.update(judged)
-            yield from uncredited
+            yield from self._of_exports.of_credit(call, seen.samples)
 
     def _export(self, session: _Session, samples: Sequence[Row], *, is_first: bool) -> Iterator[Finding]:
         cap, delivered = session.budget or 0, [one.turn() for one in session.answered if not one.gone]
@@ -177,8 +175,8 @@ class LawJudge:
             cap = 0
 
         def broken(calls: list[RecordTurn]) -> list[Finding]:
-            verdict = judge_export(calls, session.rows, cap, promised=() if self._declared is None else [LOGPROBS])
-            self.exercised.update([*verdict.exercised, DELIVERED_ONCE])
+            verdict = self._of_exports.of_tokens(calls, session.rows, cap)
+            self.exercised[DELIVERED_ONCE] += 1
             found = [one for one in verdict.findings if is_first or one.rule not in OF_LOSS]
             split = bool(session.overlapping)
             return [

@@ -17,7 +17,7 @@ from trajspec_conformance.lifecycle.deviations import DEVIATIONS
 from trajspec_conformance.lifecycle.filter import GatewayFilter
 from trajspec_conformance.lifecycle.judge import RuleJudge
 from trajspec_conformance.lifecycle.laws import LAWS, LawJudge
-from trajspec_conformance.lifecycle.simplifiers import fewer_fields
+from trajspec_conformance.lifecycle.simplifiers import fewer_fields, shorter_texts
 from trajspec_conformance.manager.credit_laws import CREDIT_LAWS
 from trajspec_conformance.manager.deviations import EMPTY_SAMPLE
 from trajspec_conformance.manager.export_laws import EXPORT_LAWS
@@ -40,7 +40,7 @@ class GatewaySuite:
     laws_of_fields = frozenset(CREDIT_LAWS)
     ranking = RANKING
     is_cheap_to_measure = False  # The tracer would also see every call of the HTTP stack.
-    simplifiers: Sequence[Simplifier] = (fewer_fields,)
+    simplifiers: Sequence[Simplifier] = (shorter_texts, fewer_fields)
 
     def __init__(self, implementation: Implementation, level: Level, corpus: Sequence[Path] = ()) -> None:
         if corpus:
@@ -57,7 +57,7 @@ class GatewaySuite:
 
     def new_trial(self) -> Trial:
         declared = self._implementation.capabilities
-        judge = RuleJudge(declared.supports) if self.level == "exact" else LawJudge(declared.supports)
+        judge = RuleJudge(declared) if self.level == "exact" else LawJudge(declared)
         return Trial(self._implementation, judge, GatewayFilter(declared))
 
     def cases(self) -> Iterator[Case]:
@@ -92,9 +92,8 @@ class GatewaySuite:
 SUBJECT = Subject(
     suite=GatewaySuite,
     replay_filter=GatewayFilter,
-    replay_judge=lambda declared: RuleJudge(
-        declared.supports if declared else None, judges_expect=declared is not None
-    ),
+    replay_judge=lambda declared: RuleJudge(declared, judges_expect=declared is not None),
+    law_judge=LawJudge,
     laws=(*LAWS, *EXPORT_LAWS, *CREDIT_LAWS),
     capabilities_of=lambda implementation: implementation.capabilities,
 )

@@ -79,6 +79,8 @@ class Comparison:
             pairs = zip_longest(as_float32(wanted), as_float32(found or ()))
             at, (one, other) = next((at, pair) for at, pair in enumerate(pairs) if pair[0] != pair[1])
             yield Rule.EXPORT_LOGPROBS, f"rollout_log_probs[{at}] is {other}, expected {one}"
+        if actual.remove_sample and not expected.remove_sample:
+            yield Rule.EXPORT_STATUS, "remove_sample is set"
         length_rule = Rule.CUT_TRUNCATES if Rule.CUT_TRUNCATES in self.suspects else Rule.EXPORT_LAYOUT
         for name, rule in (*FIELD_RULES.items(), ("response_length", length_rule)):
             if self._compares(name, expected, actual):

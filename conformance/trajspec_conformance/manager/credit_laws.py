@@ -9,9 +9,11 @@ from msgspec import UNSET
 from trajspec import BaseSample
 from trajspec_conformance.check.finding import Finding
 from trajspec_conformance.trace.answers import Row
+from trajspec_conformance.trace.live_sessions import SessionKey
 from trajspec_conformance.trace.plain import brief
 
 REWARDED, ATTRIBUTED = CREDIT_LAWS = ("rewarded", "attributed")
+LAW_OF = {"reward": REWARDED, "group_index": ATTRIBUTED, "rollout_id": ATTRIBUTED}
 LARGEST_REWARD = 1e300
 TOLERANCE = 1e-6
 """Relative. A reward may have been kept as float32."""
@@ -19,6 +21,9 @@ TOLERANCE = 1e-6
 
 class Request(Protocol):
     """An export, or a gateway's finish."""
+
+    @property
+    def key(self) -> SessionKey: ...
 
     @property
     def base_sample(self) -> BaseSample: ...
@@ -30,15 +35,11 @@ class Request(Protocol):
     def spelled_out(self) -> frozenset[str]: ...
 
 
-def judge_credit(
-    request: Request, rows: Sequence[Row], declared: Collection[str] | None
-) -> tuple[list[Finding], list[str]]:
-    """The findings, and the laws that could be judged. `declared` is what an implementation supports."""
+def judge_credit(request: Request, rows: Sequence[Row], fields: Collection[str]) -> tuple[list[Finding], list[str]]:
+    """The findings, and the laws that could be judged. Every sample is held to each of the `fields`."""
 
     def given(name: str) -> list[object]:
-        """If one sample has the field, all are held to it."""
-        values = [getattr(row, name) for row in rows] if declared is None or name in declared else []
-        return values if any(value is not UNSET for value in values) else []
+        return [getattr(row, name) for row in rows] if name in fields else []
 
     rewards, groups, rollouts = given("reward"), given("group_index"), given("rollout_id")
     reward, base = stated_reward(request), request.base_sample
@@ -78,7 +79,7 @@ def _reward_fault(reward: float | None, rewards: Sequence[object]) -> str | None
 
 
 def _rollout_fault(base: BaseSample, rollouts: Sequence[object]) -> str | None:
-    if base.rollout_id is None and base.index is not None and rollouts[1:] and rollouts[0] is None:
+    if base.rollout_id is None and base.index is not None and rollouts[1:] and rollouts[0] in (None, UNSET):
         return f"sample 0 has no rollout_id, so nothing ties the {len(rollouts)} samples to one rollout"
     return _first_stray("rollout_id", rollouts, base.rollout_id)
 

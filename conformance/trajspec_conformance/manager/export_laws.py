@@ -26,7 +26,7 @@ class LawVerdict:
     findings: list[Finding]
     exercised: tuple[str, ...]
     untrained: Counter[int] | None  # By position among the calls. None where `shape` fails and nothing can be read.
-    not_compared: frozenset[str] = frozenset()  # The channels that the turns have, and no sample does.
+    not_compared: frozenset[str] = frozenset()  # Channels that no sample has, and laws that `shape` has barred.
 
 
 def judge_export(
@@ -35,14 +35,23 @@ def judge_export(
     """`calls` are those accepted since the session's last export or drop. `promised` is as for `Channels`."""
     turns = [call.turn for call in calls]
     for number, row in enumerate(rows):
-        if fault := _shape_fault(row, cap, turns):
-            return LawVerdict([Finding("shape", "law", f"sample {number} {fault}", actual=row)], ("shape",), None)
+        if fault := _shape_fault(row, turns):
+            return LawVerdict(
+                [Finding("shape", "law", f"sample {number} {fault}", actual=row)],
+                ("shape",),
+                None,
+                frozenset(EXPORT_LAWS[1:]),
+            )
     channels = Channels.of(turns, rows, promised)
     sampled = [Source.sampled(turn, channels) for turn in turns]
     trained = [Source.trained(row, channels) for row in rows]
     match = match_steps(sampled, trained)
 
-    findings = []
+    findings = [
+        Finding("shape", "law", f"sample {number} has {len(row.tokens)} tokens, and the cap is {cap}", actual=row)
+        for number, row in enumerate(rows)
+        if 0 < cap < len(row.tokens)
+    ][:1]
     if match.unsampled:
         number, position = min(match.unsampled)
         findings.append(
@@ -52,12 +61,12 @@ def judge_export(
         findings.append(_excess("once", match.repeated, rows, "more often than it was sampled"))
     ends_well = bool(turns) and stopped_normally(turns[-1]) and not 0 < cap < len(sampled[-1].tokens)
     clean = ends_well and _is_clean_chain(calls, [turn.tokens for turn in sampled])
+    withheld = "; a sample that is removed or aborted trains nothing" * any(row.is_withheld for row in rows)
     if clean and match.untrained:
-        first = min(match.untrained)
-        message = f"a clean chain leaves {counted(match.untrained.total(), 'output token')} untrained, from turn {first + 1} on"
-        findings.append(Finding("complete", "law", message))
+        lost = f"{counted(match.untrained.total(), 'output token')} untrained, from turn {min(match.untrained) + 1} on"
+        findings.append(Finding("complete", "law", f"a clean chain leaves {lost}{withheld}"))
     elif ends_well and match.untrained[len(turns) - 1] and not match.unsampled:
-        findings += _in_the_last_turn(sampled, trained)
+        findings += _in_the_last_turn(sampled, trained, withheld)
     exercised = ("shape", "faithful", "once") * bool(rows) + ("complete",) * clean + ("final",) * ends_well
     return LawVerdict(findings, exercised, match.untrained, channels.left_out)
 
@@ -75,7 +84,7 @@ def as_served(calls: Sequence[RecordTurn], prompts: Sequence[Tokens] | None) -> 
     ]
 
 
-def _shape_fault(row: Row, cap: int, turns: Sequence[TurnRecord]) -> str | None:
+def _shape_fault(row: Row, turns: Sequence[TurnRecord]) -> str | None:
     mask = len(row.loss_mask)
     if row.response_length is not UNSET and row.response_length != mask:
         return f"has response_length {row.response_length} and a mask of {mask}"
@@ -89,16 +98,14 @@ def _shape_fault(row: Row, cap: int, turns: Sequence[TurnRecord]) -> str | None:
         return f"has {len(row.tokens)} tokens and a mask of {mask}"
     if row.mask_bytes is None:
         return f"has {brief(next(item for item in row.loss_mask if item not in (0, 1)), 30)} in its mask"
-    if 0 < cap < len(row.tokens):
-        return f"has {len(row.tokens)} tokens, and the cap is {cap}"
     return None
 
 
-def _in_the_last_turn(sampled: Sequence[Source], trained: Sequence[Source]) -> Iterator[Finding]:
+def _in_the_last_turn(sampled: Sequence[Source], trained: Sequence[Source], withheld: str) -> Iterator[Finding]:
     """It is matched alone, as an earlier turn may have been credited with the very same steps."""
     if count := match_steps(sampled[-1:], trained).untrained.total():
         lost = f"{counted(count, 'token')} of its {sum(end - start for start, end in sampled[-1].spans)} went untrained"
-        yield Finding("final", "law", f"turn {len(sampled)} is the last and stopped normally, but {lost}")
+        yield Finding("final", "law", f"turn {len(sampled)} is the last and stopped normally, but {lost}{withheld}")
 
 
 def _excess(law: str, steps: list[tuple[int, int]], rows: Sequence[Row], fault: str) -> Finding:

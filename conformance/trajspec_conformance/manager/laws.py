@@ -4,18 +4,17 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from attrs import frozen
-from msgspec import UNSET
 
 from trajspec_conformance.check.finding import ISOLATED, Finding, Judgement, side_effects_of
-from trajspec_conformance.manager.credit_laws import ATTRIBUTED, CREDIT_LAWS, judge_credit
+from trajspec_conformance.manager.credit_laws import CREDIT_LAWS
 from trajspec_conformance.manager.deviations import EMPTY_SAMPLE, STACK_OVERFLOW, emptied_by_cut, overflowed_stack
-from trajspec_conformance.manager.export_laws import EXPORT_LAWS, as_served, judge_export
+from trajspec_conformance.manager.export_judge import ExportJudge
+from trajspec_conformance.manager.export_laws import EXPORT_LAWS, as_served
 from trajspec_conformance.manager.metadata import GivenMetadata
-from trajspec_conformance.manager.steps import LOGPROBS, as_float32
+from trajspec_conformance.manager.steps import as_float32
 from trajspec_conformance.trace.answers import FLAGS, NOTHING_SAID, Answer, MalformedAnswer, Row
 from trajspec_conformance.trace.live_sessions import ENDINGS, LiveSessions
 from trajspec_conformance.trace.operations import GetTrajectory, Operation, RecordTurn, Reset
-from trajspec_conformance.trace.plain import brief
 from trajspec_conformance.wire.capabilities import Capabilities
 
 LAWS = (*EXPORT_LAWS, *CREDIT_LAWS, ISOLATED)
@@ -28,7 +27,6 @@ class Ended:
 
     calls: Sequence[RecordTurn]
     untrained: Counter[int] | None  # By position among the calls; None without well-shaped samples.
-    not_compared: frozenset[str] = frozenset()
 
 
 class LawJudge:
@@ -38,10 +36,8 @@ class LawJudge:
     """
 
     def __init__(self, declared: Capabilities | None = None, *, across_sessions: bool = False) -> None:
-        self._supports = declared.supports if declared else None
-        self._promised = set(self._supports or ()) | ({LOGPROBS} if declared and declared.level == "exact" else set())
-        self._rollouts: dict[tuple[int, object], GetTrajectory] = {}  # By instance and by an id that it has chosen.
         self.exercised: Counter[str] = Counter()
+        self._of_exports = ExportJudge(declared, self.exercised)
         self.ended: Ended | None = None  # Set when the latest operation ended a session.
         self._across_sessions = across_sessions
         self._resets: dict[int, Reset] = {}
@@ -52,14 +48,14 @@ class LawJudge:
     def judge(self, operation: Operation, answer: Answer | None) -> Judgement:
         self.ended = None
         findings = side_effects_of(answer or NOTHING_SAID) + self._follow(operation, answer)
-        return Judgement(findings, not_compared=self.ended.not_compared if self.ended else frozenset())
+        return Judgement(findings, not_compared=frozenset(self._of_exports.not_compared))
 
     def _follow(self, operation: Operation, answer: Answer | None) -> list[Finding]:
         said = answer or NOTHING_SAID
         if isinstance(operation, Reset):
             self._resets[operation.manager] = operation
             self._calls.end(operation)
-            self._rollouts = {key: one for key, one in self._rollouts.items() if key[0] != operation.manager}
+            self._of_exports.reset(operation.manager)
             return _failure(said)
         if isinstance(operation, RecordTurn):
             if accepted(operation, answer):
@@ -85,15 +81,11 @@ class LawJudge:
     def _export(self, request: GetTrajectory, calls: Sequence[RecordTurn], samples: Sequence[Row]) -> list[Finding]:
         emptied = [emptied_by_cut(row, calls, request.max_sample_tokens) for row in samples]
         rows = [row for row, empty in zip(samples, emptied, strict=True) if not empty]
-        verdict = judge_export(calls, rows, request.max_sample_tokens, self._promised)
-        uncredited, judged = judge_credit(request, samples, self._supports)
-        self.exercised.update([*verdict.exercised, *judged])
-        self.ended = Ended(calls, verdict.untrained, verdict.not_compared)
-        findings = verdict.findings + uncredited
+        verdict = self._of_exports.of_tokens(calls, rows, request.max_sample_tokens)
+        self.ended = Ended(calls, verdict.untrained)
+        findings = verdict.findings + self._of_exports.of_credit(request, samples)
         if self._across_sessions:
-            self._promised.update(LOGPROBS for row in rows if row.rollout_log_probs)  # Whoever gives them, must always.
             findings += self._rerun(request, calls, rows) + self._leak(request, rows)
-            findings += self._shared_rollout(request, rows) if not uncredited else []
         if any(emptied):
             row = samples[emptied.index(True)]
             message = (
@@ -116,21 +108,6 @@ class LawJudge:
         if self._exports.setdefault(question, exported) == exported:
             return []
         return [Finding(ISOLATED, "law", "the same calls gave another export when nothing else went on")]
-
-    def _shared_rollout(self, request: GetTrajectory, rows: Sequence[Row]) -> list[Finding]:
-        base, chosen = request.base_sample, rows[0].rollout_id if rows else None
-        if (
-            chosen in (None, UNSET)
-            or "rollout_id" not in self._promised
-            or base.rollout_id is not None
-            or base.index is None
-        ):
-            return []
-        other = self._rollouts.setdefault((request.manager, chosen), request)
-        if other.sid == request.sid or other.base_sample.index == base.index:
-            return []
-        message = f"the rollout_id {brief(chosen)} was also given to session {other.sid!r}, which has another index"
-        return [Finding(ATTRIBUTED, "law", message)]
 
     def _leak(self, request: GetTrajectory, rows: Sequence[Row]) -> list[Finding]:
         """The laws let a sample carry the metadata of a turn, so only that of exports is watched."""

@@ -153,6 +153,7 @@ SUBJECT = Subject(
     replay_filter=ManagerFilter,
     replay_judge=lambda declared: RuleJudge(declared, expect_only=declared is not None),
     capabilities_of=probed,
+    law_judge=lambda declared: LawJudge(declared, across_sessions=declared is not None),
     laws=LAWS,
     data_judge=DataJudge,
 )

@@ -40,15 +40,16 @@ class TraceFile:
         try:
             self._write_backlog()
         except OSError as error:
+            if error.errno is None:
+                raise  # The caller's own TimeoutError, from a signal.
             if not self._failing:
                 logger.warning("cannot write the recording %s, and will keep trying: %s", self._path, error)
             self._failing = True
             with suppress(OSError):
-                self._fill_room(b"\n" + _gap(error))
+                self._fill_room(b"\n" + _gap(f"a write failed with {errorcode.get(error.errno, 'an error')}"))
             if len(self._backlog) > MAX_BACKLOG_BYTES:
                 logger.warning("%d bytes of the recording %s are lost", len(self._backlog), self._path)
-                self.start_over()
-                self._backlog += _gap(error) + b"\n"
+                self._give_up_the_backlog()
 
     def start_over(self, *, forked: bool = False) -> None:
         """Give up the backlog. A file that is still empty is kept, or a full disk would collect them."""
@@ -58,10 +59,24 @@ class TraceFile:
         self._backlog = bytearray(self._first_line + ROOM + b"\n")
         self.start += 1
 
+    def notice_rotation(self) -> None:
+        """`gzip` removes the file that it has packed, and logrotate may empty it."""
+        with suppress(OSError):
+            found = os.fstat(self._descriptor) if self._descriptor is not None else None
+            if found and found.st_nlink and not found.st_size and self._written:
+                self._written = 0
+                self._give_up_the_backlog()
+            elif found and (not found.st_nlink or found.st_size < self._written):
+                self._give_up_the_backlog()
+
     def try_again(self) -> None:
         """There may be room by now, and no further call."""
         if self._failing:
             self.append(b"")
+
+    def _give_up_the_backlog(self) -> None:
+        self.start_over()
+        self._backlog += _gap("lines that had to wait were lost") + b"\n" if self._failing else b""
 
     def _write_backlog(self) -> None:
         if self._descriptor is None:
@@ -92,7 +107,5 @@ class TraceFile:
         return os.open(beside, flags, 0o600)
 
 
-def _gap(error: OSError) -> bytes:
-    return dumps(
-        {"op": "unrecorded", "reason": f"a write failed with {errorcode.get(error.errno or 0, 'an error')}"}
-    ).encode()
+def _gap(reason: str) -> bytes:
+    return dumps({"op": "unrecorded", "reason": reason}).encode()

@@ -33,8 +33,9 @@ class CallWriter:
         self.turns: list[TurnRecord] = []
 
     def fields(self, arguments: Line) -> Line:
+        self._names.next_call()
         given = arguments["turn"]
-        history, reply = listed(arguments["prompt_messages"]), arguments.get("response_message")
+        history, reply = listed(arguments.get("prompt_messages")), arguments.get("response_message")
         prompt, output = (tokens_of(fields_of(given, [name])[name]) for name in ("prompt_ids", "output_ids"))
         said = list(map(self._fingerprint, history)), None if reply is None else self._fingerprint(reply)
         extends = self._compactor.extends(*said, prompt, output)
@@ -52,10 +53,13 @@ class CallWriter:
             prompt = self.turns[extends.turn - 1].tokens[:tokens] + prompt[tokens:]
         self.turns.append(TurnRecord(**{**turn, "prompt_ids": prompt}))
         counts = fields_of(given, ("prompt_tokens", "completion_tokens"))
-        return {
-            **({"extends": asdict(extends)} if extends else {}),
+        conversation = {
             "prompt_messages": [snapshot(message, self._names.name) for message in history[messages:]],
             "response_message": snapshot(reply, self._names.name),
+        }
+        return {
+            **({"extends": asdict(extends)} if extends else {}),
+            **({} if arguments.get("prompt_messages") is None and reply is None else conversation),
             "turn": turn | snapshot(counts) | channels_of(given),
             "metadata": snapshot(arguments.get("metadata")),
         }

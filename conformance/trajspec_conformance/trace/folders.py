@@ -47,6 +47,11 @@ def identity(path: Path) -> object:
     return found.st_dev, found.st_ino
 
 
+def name_before_rotation(path: Path) -> Path:
+    match = TRACE_NAME.fullmatch(path.name)
+    return path.with_name(match["stem"]) if match and match["rotation"] else path
+
+
 def _files_under(folder: Path) -> Iterator[Path]:
     def refuse(error: OSError) -> NoReturn:
         raise CannotJudge(f"{error.filename}: {error.strerror}")

@@ -106,6 +106,7 @@ class Draws:
             fields["output_mask"] = self._output_mask(len(exchange.output))
         if self._hints.takes("channels") and dice.chance(0.5):
             top_p = [[token, at] for at, token in enumerate(exchange.output, len(exchange.prompt))]
+            top_p[:1] = [[*one, *range(dice.size("top-p set", 8))] for one in top_p[:1]]
             versions = {"weight_version": [dice.below(3)] * len(top_p)} if dice.chance(0.5) else {}
             fields["channels"] = {"top_p_ids": top_p} | versions
         return fields
