@@ -156,6 +156,14 @@ def test_recording_goes_on_after_a_rotation(tmp_path, rotate):
     assert endings(tmp_path) == [("s", "exported", 3)]
 
 
+def test_a_file_system_that_shows_no_size_is_not_taken_for_a_rotation(tmp_path, monkeypatch):
+    with monkeypatch.context() as patched:
+        patched.setattr(os, "fstat", lambda _: SimpleNamespace(st_nlink=1, st_size=0))
+        manager = record(Manager(), tmp_path)
+        whole_session(manager, "s"), whole_session(manager, "t")
+    assert endings(tmp_path) == [("s", "exported", 3), ("t", "exported", 3)]
+
+
 def test_a_deadline_from_a_signal_reaches_the_caller(tmp_path):
     def expire(*_):
         raise LookupError("deadline")

@@ -83,11 +83,8 @@ def _untrained(replica: Replica, rows: Sequence[Row]) -> dict[int, int]:
     channels = Channels.of(turns, rows)
     # Retries can sample the very same step. It is credited first to a turn that the rules train.
     order = sorted(range(len(turns)), key=lambda at: replica.fates[at].trained < replica.fates[at].sampled)
-    sampled, trained = (
-        [Source.sampled(turn, channels) for turn in turns],
-        [Source.trained(row, channels) for row in rows],
-    )
-    untrained = match_steps(sampled, trained, order).untrained
+    sampled = [Source.sampled(turn, channels) for turn in turns]
+    untrained = match_steps(sampled, [Source.trained(row, channels) for row in rows], order).untrained
     return {index: untrained[index - 1] for index in replica.turns}
 
 

@@ -49,12 +49,11 @@ def audit_bundle(bundle: Bundle, options: Options) -> Audited:
             return Audited(refusal=str(refusal(path, number, error)), may_lack_its_beginning=True)
         session.follow(path, number, whole)
     calls = [operation for _, _, operation in lines if isinstance(operation, RecordTurn)]
-    lacks_its_reset = not bundle.reset.spelled_out
+    is_a_bare_export = session.ending == "exported" and not calls and not bundle.reset.spelled_out
     copies, own = [call for call in calls if call.copied], [call for call in calls if not call.copied]
     return Audited(
         events=list(session.events()),
-        may_lack_its_beginning=session.is_unfaithful
-        or (session.ending == "exported" and not calls and lacks_its_reset),
+        may_lack_its_beginning=session.is_unfaithful or is_a_bare_export,
         exported_copies=frozenset(map(_fingerprint, copies if session.ending in ("exported", "unreadable") else ())),
         live_calls=frozenset(map(_fingerprint, own if session.ending == "live" else ())),
     )

@@ -26,6 +26,7 @@ class TraceFile:
         self._backlog = bytearray(self._first_line + ROOM + b"\n")
         self._descriptor: int | None = None
         self._written, self._failing = 0, False
+        self._was_seen_whole = False  # Some network file systems never show a link or a size while a file is open.
         self.start = 0  # Changes whenever what was appended before is no longer ahead of what comes next.
 
     def __del__(self) -> None:
@@ -40,13 +41,13 @@ class TraceFile:
         try:
             self._write_backlog()
         except OSError as error:
-            if error.errno is None:
-                raise  # The caller's own TimeoutError, from a signal.
+            if isinstance(error, TimeoutError) and error.errno is None:
+                raise  # The caller's own, from a signal.
             if not self._failing:
                 logger.warning("cannot write the recording %s, and will keep trying: %s", self._path, error)
             self._failing = True
             with suppress(OSError):
-                self._fill_room(b"\n" + _gap(f"a write failed with {errorcode.get(error.errno, 'an error')}"))
+                self._fill_room(b"\n" + _gap(f"a write failed with {errorcode.get(error.errno or 0, 'an error')}"))
             if len(self._backlog) > MAX_BACKLOG_BYTES:
                 logger.warning("%d bytes of the recording %s are lost", len(self._backlog), self._path)
                 self._give_up_the_backlog()
@@ -61,12 +62,14 @@ class TraceFile:
 
     def notice_rotation(self) -> None:
         """`gzip` removes the file that it has packed, and logrotate may empty it."""
+        if self._descriptor is None or not self._written:
+            return
         with suppress(OSError):
-            found = os.fstat(self._descriptor) if self._descriptor is not None else None
-            if found and found.st_nlink and not found.st_size and self._written:
-                self._written = 0
-                self._give_up_the_backlog()
-            elif found and (not found.st_nlink or found.st_size < self._written):
+            found = os.fstat(self._descriptor)
+            if found.st_nlink and found.st_size:
+                self._was_seen_whole = True
+            elif self._was_seen_whole:
+                self._written = 0 if found.st_nlink else self._written  # An emptied file is used again.
                 self._give_up_the_backlog()
 
     def try_again(self) -> None:

@@ -36,7 +36,8 @@ class CallWriter:
         self._names.next_call()
         given = arguments["turn"]
         history, reply = listed(arguments.get("prompt_messages")), arguments.get("response_message")
-        prompt, output = (tokens_of(fields_of(given, [name])[name]) for name in ("prompt_ids", "output_ids"))
+        ids = fields_of(given, ("prompt_ids", "output_ids"))
+        prompt, output = tokens_of(ids["prompt_ids"]), tokens_of(ids["output_ids"])
         said = list(map(self._fingerprint, history)), None if reply is None else self._fingerprint(reply)
         extends = self._compactor.extends(*said, prompt, output)
         messages, tokens = (extends.messages, extends.tokens) if extends else (0, 0)

@@ -38,9 +38,8 @@ def _open_no_wider(quoted: Sequence[Path], path: str, flags: int) -> int:
         allowed &= source.st_mode | OWNER_ALONE
     around_it = set(Path(path).resolve().parents)
     for folder in {folder for one in quoted for folder in one.resolve().parents} - around_it:
-        allowed &= (
-            folder.stat().st_mode & 0o011
-        ) * 0o6 | OWNER_ALONE  # Whoever may not enter it may not read or write.
+        may_enter = folder.stat().st_mode & (stat.S_IXGRP | stat.S_IXOTH)
+        allowed &= may_enter << 2 | may_enter << 1 | OWNER_ALONE
     descriptor = os.open(path, flags, allowed)
     found = os.fstat(descriptor)
     if any(source.st_gid != found.st_gid and not source.st_mode & stat.S_IROTH for source in sources):

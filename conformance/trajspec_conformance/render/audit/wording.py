@@ -73,9 +73,8 @@ def verdict(report: AuditReport) -> str:
     totals, figures = report.totals, report.figures
     budget = "" if report.max_loss is None else f", {'over' if report.over_budget else 'within'} {report.max_loss:.1%}"
     ledger = f"{figures.sampled:,} tokens sampled = {figures.trained:,} trained + {figures.lost.total():,} lost"
-    sessions = counted(totals.sessions, "session") + (
-        f", {totals.without_calls:,} with no call" if totals.without_calls else ""
-    )
+    sessions = counted(totals.sessions, "session")
+    sessions += f", {totals.without_calls:,} with no call" if totals.without_calls else ""
     parts = [f"{ledger} ({loss(figures):.1%}{budget})", counted(len(report.problems), "finding")]
     parts += [f"{len(report.waived):,} waived"] * bool(report.waived)
     if report.is_forecast:
