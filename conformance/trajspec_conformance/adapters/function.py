@@ -93,11 +93,8 @@ class _CollectedCalls:
         base_sample = request.pop("base_sample", {})
         ids = {name: base_sample.get(name) for name in IDS}
         given = {"reward": 0.0, "max_sample_tokens": 0, "base_sample": ids | base_sample} | ids | request
-        rows = (
-            self._to_rows(self._calls.pop(sid), **{name: given[name] for name in self._asked})
-            if sid in self._calls
-            else []
-        )
+        asked = {name: given[name] for name in self._asked}
+        rows = self._to_rows(self._calls.pop(sid), **asked) if sid in self._calls else []
         if hasattr(rows, "capabilities"):
             raise CannotJudge("a function that returns an adapter has to work without arguments")
         return rows

@@ -21,15 +21,14 @@ class SlimeLikeAdapter:
     manager_type: Callable[..., Any]
     turn_type: Callable[..., Any]
     base_sample_type: Callable[..., Any]
-    renamed: Mapping[str, str] = field(
-        factory=dict
-    )  # The trace's name for a field of a sample or a turn, to the class's.
+    # The trace's name for a field of a sample or a turn, to the class's.
+    renamed: Mapping[str, str] = field(factory=dict)
 
     @cached_property
     def attributes(self) -> dict[str, str]:
         """Of a sample, each with its name in a trace."""
         names = "tokens", "loss_mask", "rollout_log_probs", "remove_sample"
-        optional = (*sorted((SAMPLE_FIELDS | {"channels"}) & self.capabilities.supports),)
+        optional = sorted((SAMPLE_FIELDS | {"channels"}) & self.capabilities.supports)
         return {self.renamed.get(name, name): name for name in (*names, *optional)}
 
     @property
