@@ -32,7 +32,8 @@ def fates(session: Session, runs: Sequence[Run], cap: int) -> tuple[Fate, ...]:
 
 def before_the_cut(record: TurnRecord, cap: int) -> int:
     """How many of the tokens that it means to be trained lie within the cap."""
-    return record.mask[: max(cap - len(record.prompt_ids), 0) if cap else None].count(1)
+    start, mask = len(record.prompt_ids), record.mask
+    return (mask[: max(cap - start, 0)] if 0 < cap < start + len(mask) else mask).count(1)
 
 
 def _merged_away(session: Session) -> Iterator[Fate]:

@@ -266,7 +266,8 @@ def test_any_damage_ends_in_a_verdict_or_a_located_refusal(tmp_path, examples):
         (path := tmp_path / "trace.jsonl").write_bytes(data)
         audited = audit(path, "--forecast", "--what-if", "0", "--html", tmp_path / "page.html")
         for status, text, _ in (audited, run("replay", path)):
-            assert status in (0, 1) or text.startswith(f"{path}:") or "nothing to " in text
+            last_line = text.splitlines()[-1].removeprefix("trajspec: ")  # A note on torn data may come first.
+            assert status in (0, 1) or last_line.startswith(f"{path}:") or "nothing to " in last_line
         if totals := audited.report and audited.report["totals"]:
             assert totals["sampled"] == totals["trained"] + sum(totals["lost"].values())
 
