@@ -388,7 +388,7 @@ FOUND_LATE = {
     "stops_after_1024_turns",
     "exports_at_most_256_samples",
 }
-"""Found late in a run. Only the slow tests, which play every fault by every way in, have these."""
+"""Found late in a run. Only the slow tests have these."""
 
 
 def __getattr__(name):

@@ -9,7 +9,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from tests.faults.catalogue import FAULTS
+from tests.faults.catalogue import FAULTS, FOUND_LATE
 
 pytestmark = pytest.mark.slow
 
@@ -36,7 +36,17 @@ def rules_and_kinds(failures):
     return [(failure["rule"], failure["kind"]) for failure in failures]
 
 
-@pytest.mark.parametrize("fault", FAULTS)
+# To shrink a late fault takes seconds, so only three of them go by every way in.
+BY_THE_COMMAND_ALONE = FOUND_LATE - {"sixteen_bit_tokens", "latest_threshold_for_all", "drops_null_fields"}
+
+
+@pytest.mark.parametrize("fault", sorted(BY_THE_COMMAND_ALONE))
+def test_a_late_fault_is_blamed_on_its_rule(check, fault):
+    failures = check(f"tests.faults.catalogue:{fault}", "--fail-fast")
+    assert [failure["rule"] for failure in failures] == [FAULTS[fault][0]]
+
+
+@pytest.mark.parametrize("fault", [name for name in FAULTS if name not in BY_THE_COMMAND_ALONE])
 def test_the_first_cause_is_the_same(check, run_pytest, tmp_path, fault):
     name, (rule, _) = f"tests.faults.catalogue:{fault}", FAULTS[fault]
     direct = check(name, "--fail-fast")

@@ -1,6 +1,7 @@
 """A turn's own mask and its channels. The turns are made up."""
 
 import pytest
+from attrs import evolve
 
 from tests.reference.builders import CLEAN, DRIFTED, REWRITTEN, after, call, export
 from trajspec import Fate, InvalidInput, Tokens, TurnRecord
@@ -46,3 +47,19 @@ def test_a_longer_sequence_shares_the_blocks_of_its_beginning():
     longer = first[:2500] + Tokens.of(range(1000))
     assert [one is other for one, other in zip(first.blocks, longer.blocks, strict=False)] == [True, True, False]
     assert list(longer[1020:2502]) == [*range(1020, 2500), 0, 1]
+
+
+def test_what_is_already_frozen_or_empty_is_kept_as_a_tuple():
+    assert (CLEAN.turn.output_mask, TurnRecord([1], [], "stop", output_mask=[]).output_mask) == (None, ())
+    assert evolve(CLEAN, prompt_messages=[*CLEAN.prompt_messages]) == CLEAN
+
+
+def test_an_empty_sequence_and_one_that_ends_with_a_block_are_prefixes():
+    whole = Tokens.of(range(3000))
+    for length in (0, 1023, 1024, 1025, 2048, 3000):
+        part = Tokens.of(range(length))
+        assert (len(part), part == whole[:length], part.is_prefix_of(whole)) == (length, True, True)
+        assert (part + whole[length:], whole.is_prefix_of(part)) == (whole, length == 3000)
+        assert not (part + Tokens.of([7])).is_prefix_of(whole)
+    assert not Tokens.of([7, *range(1, 2000)]).is_prefix_of(whole)
+    assert whole[2000:1000] == whole[2048:1024] == Tokens()

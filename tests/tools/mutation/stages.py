@@ -69,7 +69,8 @@ def recorded_traces():
 def interface_tests():
     """All but the tests of scale, which would take longer than the rest together."""
     options = ["-xq", "--assert=plain", "--tb=no", "--disable-plugin-autoload", "-p", "no:cacheprovider"]
-    files = [TESTS / f"reference/test_{name}.py" for name in ("reasons", "inputs", "values", "package")]
+    names = "reasons", "inputs", "values", "masks_and_channels", "package"
+    files = [TESTS / f"reference/test_{name}.py" for name in names]
     return all(pytest.main([*options, str(file)]) == pytest.ExitCode.OK for file in files)
 
 
