@@ -165,7 +165,8 @@ def main():
         folder, shape = Path(name), Shape(84, 100_000, 16)
         for label, wrap in (("not recorded", lambda one: one), ("recorded", lambda one: record(one, folder / "stall"))):
             stalls = [longest_stall(slime, wrap(slime.manager_type()), shape) for _ in range(5)]
-            print(f"longest stall while {shape} are exported, {label}: {max(stalls) * 1000:.0f} ms", flush=True)
+            middle, worst = (round(of(stalls) * 1000) for of in (statistics.median, max))
+            print(f"longest stall while {shape} are exported, {label}: {middle} ms, at worst {worst} ms", flush=True)
         recording = compare(slime, folder, Shape(100, 50_000), options)
         compare(slime, folder, Shape(60, 30_000, 32), options)
         scale(slime, folder, recording, options.sessions)
