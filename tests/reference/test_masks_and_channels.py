@@ -1,10 +1,11 @@
 """A turn's own mask and its channels. The turns are made up."""
 
 import pytest
-from attrs import evolve
+from attrs import asdict, evolve
 
 from tests.reference.builders import CLEAN, DRIFTED, REWRITTEN, after, call, export
-from trajspec import Fate, InvalidInput, Tokens, TurnRecord
+from trajspec import Fate, InvalidInput, Sample, Tokens, TurnRecord
+from trajspec.samples import mask_over
 
 MASKED = call("u:hi", "a:ok", [1, 2], [10, 11], output_mask=[0, 1], output_log_probs=[-1, -2], channels={"v": [4, 5]})
 
@@ -32,6 +33,8 @@ def test_a_masked_token_has_no_other_fate(later, cap, fate):
     ("fields", "message"),
     [
         ({"output_mask": [1]}, "output_mask: expected one item for each of the 2 output tokens"),
+        ({"output_mask": [1, 1, 1]}, "output_mask: expected one item for each of the 2 output tokens"),
+        ({"channels": {"v": [1], "w": [1]}}, "channels.v: expected one item for each of the 2 output tokens"),
         ({"output_mask": [1, 2]}, "output_mask: expected only 0 and 1"),
         ({"channels": {"v": [1, 2], "w": "ab"}}, "channels.w: expected one item for each of the 2 output tokens"),
     ],
@@ -40,6 +43,20 @@ def test_they_have_to_fit_the_output(fields, message):
     with pytest.raises(InvalidInput) as refusal:
         TurnRecord([1], [10, 11], "stop", **fields)
     assert str(refusal.value) == message
+
+
+def test_each_may_be_left_out():
+    turn = TurnRecord([1], [10, 11], "stop", output_mask=[0, 1], channels={"v": [4, 5]})
+    assert (turn.channel("w"), turn.prompt_tokens, turn.completion_tokens) == ((), None, None)
+    (sample,) = export(after(evolve(MASKED, turn=turn))).samples
+    assert sample.rollout_log_probs == (0, 0)
+    fields = asdict(sample, recurse=False)
+    del fields["channels"]
+    assert Sample(**fields).channels == {}
+
+
+def test_a_region_may_end_inside_an_output():
+    assert mask_over(range(2, 3), [MASKED.turn]) == (0,)
 
 
 def test_a_longer_sequence_shares_the_blocks_of_its_beginning():

@@ -127,7 +127,8 @@ def main():
     if unknown := set(names) - set(files):
         parser.error(f"not a file of the model: {', '.join(unknown)}")
     groups = tomllib.loads(Path(__file__).with_name("equivalent.toml").read_text("utf-8"))["group"]
-    equivalent = Counter(mutant for group in groups for mutant in group["mutants"] if mutant.split(":")[0] in names)
+    others = set(files) - set(names)
+    equivalent = Counter(one for group in groups for one in group["mutants"] if one.split(":")[0] not in others)
 
     counts, survivors = defaultdict(Counter), Counter()
     with tempfile.TemporaryDirectory() as scratch, chdir(scratch):
