@@ -1,14 +1,19 @@
 """A failure is blamed on what it needs, and shown with no more than that. The faults are made up."""
 
 import json
+from math import nan
 
 import pytest
 
-from tests.faults.catalogue import drift, requesting
+from tests.faults.catalogue import clips_reward, drift, requesting
 from tests.faults.wrappers import Variant, around, exports
 from tests.support import check
 from trajspec import Drift
+from trajspec_conformance.check.shrink import shrink
 from trajspec_conformance.check.waivers import Waiver
+from trajspec_conformance.trace.builders import export, message, record, reset
+from trajspec_conformance.trace.case import Case
+from trajspec_conformance.trace.editing import changed
 from trajspec_conformance.trace.operations import RecordTurn
 
 
@@ -59,6 +64,24 @@ def test_a_golden_case_is_shrunk_in_its_tokens_and_with_its_threshold():
 
     _, turns, tokens = only_failure(Variant(drift(forks_after_a_long_reply)))
     assert turns == 2 and tokens <= 2 * 6
+
+
+def test_a_witness_keeps_nothing_that_the_failure_does_not_need():
+    reply = message("assistant", "a", reasoning_content="hm")
+    first = record([message("user", "q")], reply, [1, 2], [3], turn={"output_log_probs": [nan]}, metadata={"k": 1})
+    second = record([message("user", "other")], reply, [4], [5], sid="t")
+    case = Case("made-up", operations=(reset(), second, first, export(reward=1e30, max_sample_tokens=9)))
+    failure, turns, tokens = only_failure(clips_reward, cases=[case])
+    start, call, request = failure.witness
+    assert (turns, tokens, start.fork_threshold_tokens, request.max_sample_tokens) == (1, 2, None, 0)
+    assert not call.metadata and "reasoning_content" not in call.response_message
+
+
+def test_a_copy_with_nan_is_no_smaller_trace():
+    tried = []
+    trace = [record([message("user", "q")], None, [1], [2], turn={"output_log_probs": [nan]})]
+    shrink(trace, [lambda operations: iter([[changed(one, turn={}) for one in operations]])], tried.append)
+    assert tried == []
 
 
 def test_a_refused_argument_is_named_with_the_way_round_it():

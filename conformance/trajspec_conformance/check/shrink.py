@@ -22,7 +22,7 @@ def shrink(
             while True:
                 candidates = enumerate(simplify(operations))
                 for number, candidate in (pair for pair in candidates if pair[0] >= tried):
-                    verdict = candidate != operations and fails(candidate)
+                    verdict = not _are_alike(candidate, operations) and fails(candidate)
                     if verdict is None:
                         return operations
                     if verdict:
@@ -33,6 +33,11 @@ def shrink(
     return operations
 
 
+def _are_alike(one: Sequence[Operation], other: Sequence[Operation]) -> bool:
+    """A copy of an operation that holds NaN is not equal to it."""
+    return len(one) == len(other) and all(a == b or repr(a) == repr(b) for a, b in zip(one, other, strict=True))
+
+
 def spans(length: int) -> Iterator[tuple[int, int]]:
     """Halves, then quarters, and so on down to single positions; later ones first. Of many, only the outermost."""
     size = 1 << max(length - 1, 1).bit_length() - 1
@@ -41,6 +46,14 @@ def spans(length: int) -> Iterator[tuple[int, int]]:
         tried = ends if len(ends) <= MOST_SPANS else [*ends[:2], *ends[-2:]]
         yield from ((max(end - size, 0), end) for end in tried)
         size //= 2
+
+
+def last_session_alone(operations: list[Operation]) -> Iterator[list[Operation]]:
+    """Most failures need no other, and a long trace costs too much to be halved again and again."""
+    last = operations[-1]
+    resets = [at for at, one in enumerate(operations) if one.op == "reset" and one.manager == last.manager]
+    own = [one for one in operations[max(resets, default=0) :] if one.key == last.key or one.op == "reset"]
+    yield [one for one in own if one.manager == last.manager]
 
 
 def fewer_operations(operations: list[Operation]) -> Iterator[list[Operation]]:

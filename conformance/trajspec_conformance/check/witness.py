@@ -16,7 +16,7 @@ from collections.abc import Callable, Sequence
 from attrs import evolve, frozen
 
 from trajspec_conformance.check.finding import ISOLATED, NONDETERMINISTIC, Finding
-from trajspec_conformance.check.shrink import Simplifier, fewer_operations, shrink
+from trajspec_conformance.check.shrink import Simplifier, fewer_operations, last_session_alone, shrink
 from trajspec_conformance.check.suite import Suite
 from trajspec_conformance.check.trial import Step
 from trajspec_conformance.trace.case import Case
@@ -127,7 +127,7 @@ class WitnessFinder:
         simplifiers = () if restarting else self._suite.simplifiers
         if self._seen.case.text and all(len(dumps(request_line(one))) < READABLE_CHARACTERS for one in operations):
             simplifiers = [*map(_only_shortening, simplifiers)]
-        return shrink(operations, [fewer_operations, *simplifiers], still_fails)
+        return shrink(operations, [last_session_alone, fewer_operations, *simplifiers], still_fails)
 
     def _repeated(self, trace: Sequence[Operation]) -> list[Sequence[Operation]]:
         """A long trace, or one that ends the process, is played fewer times."""

@@ -37,6 +37,9 @@ def fewer_tokens(operations: list[Operation]) -> Iterator[list[Operation]]:
     """The same positions leave every turn. The cap and the threshold stay, or come down by as much."""
     for start, end in spans(_longest(operations, lambda call: len(call.turn.prompt_ids) + len(call.turn.output_ids))):
         fewer = [_without_tokens(one, start, end) if isinstance(one, RecordTurn) else one for one in operations]
+        if all(one is other for one, other in zip(fewer, operations, strict=True)):
+            yield from [operations] * 3  # Or a limit would come down by itself, one at a time.
+            continue
         yield fewer
         if not isinstance(fewer[0], Reset):
             fewer = [Reset(manager=fewer[0].manager), *fewer]  # It was implied, and has a threshold to lower.
