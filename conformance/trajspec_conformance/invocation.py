@@ -34,6 +34,7 @@ class Arguments(TypedDict, total=False):
     without: str | Sequence[str]
     against: str | Path | None
     corpus: str | Path | Sequence[str | Path]
+    tokenizer: str | Path | None
     level: Level | None
     seed: int
     strict: bool
@@ -75,12 +76,14 @@ def invoke(impl: str | Adapter | None, given: Arguments) -> Invocation:
         options=given.get("options", {}),
         without=_listed(given.get("without", ())),
         against=None if against is None else str(against),
+        tokenizer=None if (tokenizer := given.get("tokenizer")) is None else str(tokenizer),
     )
     if impl is None or (isinstance(impl, str) and not given.get("in_process")):
         implementation = target.start()
     elif isinstance(impl, str) or against is None:
         adapter = load_adapter(impl, target.source, target.module) if isinstance(impl, str) else impl
-        implementation = target.beside_earlier_version(InProcess(host_for(adapter, {**target.options}, target.without)))
+        host = host_for(adapter, {**target.options}, target.without, target.tokenizer)
+        implementation = target.beside_earlier_version(InProcess(host))
     else:
         raise CannotJudge("`against` loads the adapter a second time, and so needs its name")
     corpus = [Path(one).absolute() for one in _listed(given.get("corpus", ()))]

@@ -33,6 +33,7 @@ class Target:
     options: Mapping[str, object] = field(factory=dict)  # For the implementation's constructor.
     without: Sequence[str] = ()
     against: str | None = None  # A folder or a git revision.
+    tokenizer: str | None = None  # For a gateway's round trip.
     folder: Path = field(factory=Path.cwd)  # The one that it runs in.
 
     def start(self) -> Implementation:
@@ -62,13 +63,22 @@ class Target:
         usual = self.time_limit or DEFAULT_TIME_LIMIT
         if self.name is not None and self.command is None:
             arguments = {"name": self.name, "source": self.source and str(self.source), "module": self.module}
-            settings = dumps(arguments | {"options": self.options, "without": self.without})
+            settings = dumps(
+                arguments | {"options": self.options, "without": self.without, "tokenizer": self.tokenizer}
+            )
             # -P: a file in the current folder must not shadow a module that the worker needs.
             worker = [sys.executable, "-P", "-m", "trajspec_conformance.worker", settings]
             return Program(worker, self.time_limit, max(usual, LEAST_LOADING_SECONDS), folder=self.folder)
-        if self.name is not None or self.command is None or self.source or self.module or self.options:
+        if (
+            self.name is not None
+            or self.command is None
+            or self.source
+            or self.module
+            or self.options
+            or self.tokenizer
+        ):
             raise CannotJudge(
-                "name an implementation or give --command; --source, --module and --option go with a name"
+                "name an implementation or give --command; --source, --module, --option and --tokenizer go with a name"
             )
         return Program(self.words, self.time_limit, 3 * usual, folder=self.folder, without=self.without)
 
@@ -89,6 +99,7 @@ class Target:
             ("--source", self.source),
             ("--module", self.module),
             ("--against", self.against),
+            ("--tokenizer", self.tokenizer),
             ("--level", level if (layer, level) == ("gateway", "laws") else None),
             ("--time-limit", self.time_limit),
             *(("--option", f"{name}={dumps(value)}") for name, value in self.options.items()),

@@ -1,4 +1,4 @@
-"""Counts and long lists, as they are shown to a person."""
+"""Counts, long lists and long texts, as they are shown to a person."""
 
 from collections.abc import Sequence
 
@@ -17,3 +17,8 @@ def not_judged(laws: Sequence[str]) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def shared_length(one: str, other: str) -> int:
+    """Of the beginning that the two have in common."""
+    return next((at for at, (a, b) in enumerate(zip(one, other, strict=False)) if a != b), min(len(one), len(other)))

@@ -14,8 +14,9 @@ from trajspec_conformance.adapters.source import require_from_source
 from trajspec_conformance.adapters.stand_ins import standing_in
 from trajspec_conformance.lifecycle.deviations import DEVIATIONS
 from trajspec_conformance.lifecycle.protocol import RunningGateway, Site, serving
+from trajspec_conformance.lifecycle.rig.tokenizer import Tokenizer
 from trajspec_conformance.trace import Line
-from trajspec_conformance.trace.characters import render
+from trajspec_conformance.trace.characters import encode
 from trajspec_conformance.wire.capabilities import GATEWAY_FEATURES, TURN_EXTRAS, Capabilities
 
 Dialect = Literal["openai", "anthropic"]
@@ -83,13 +84,20 @@ def _agentcore(dialect: Dialect) -> SlimeLikeGatewayAdapter:
     modules = (import_module(f"{package}.{name}") for name in ("gateway", "sampling_backends.sglang_http", "render"))
     gateway, sglang, rendering = modules
 
-    class Renderer(rendering.HfTemplateRenderer):  # type: ignore[name-defined,misc]
-        async def render(self, messages: list[Line], *, tools: list[Line] | None = None, **_: object) -> list[int]:
+    class CharacterRenderer(rendering.HfTemplateRenderer):  # type: ignore[name-defined,misc]
+        async def _encode(self, text: str, **_: object) -> list[int]:
             """Its own needs the Rust half of a Hugging Face tokenizer."""
-            return render(messages, (tool["function"]["name"] for tool in tools or ()))
+            return encode(text)
 
     def build(site: Site, **options: Any) -> Any:
-        renderer = Renderer(site.tokenizer, tool_parser=import_module(f"{package}.parsing").parse_tool_uses)
+        kind = CharacterRenderer if isinstance(site.tokenizer, Tokenizer) else rendering.HfTemplateRenderer
+        # It has a parser for the templates that it knows, and has to be given one for any other.
+        parser = (
+            None
+            if rendering.resolve_schema_name(site.tokenizer)
+            else import_module(f"{package}.parsing").parse_tool_uses
+        )
+        renderer = kind(site.tokenizer, tool_parser=parser)
         backend = sglang.SglangHttpBackend(site.backend_url)
         return gateway.RolloutGateway(
             backend=backend, renderer=renderer, tokenizer=site.tokenizer, adapters=[dialect], **options

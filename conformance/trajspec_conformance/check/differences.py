@@ -13,6 +13,7 @@ from trajspec_conformance.trace.encoding import to_plain
 from trajspec_conformance.trace.operations import Operation, Reset
 from trajspec_conformance.trace.plain import brief, dumps
 from trajspec_conformance.wire.compared import ComparedAnswer
+from trajspec_conformance.words import shared_length
 
 UNCHANGED, FAILED_ALIKE = "unchanged", "failed-alike"
 OPEN_ENDED = ("metadata", "other_fields")
@@ -91,6 +92,8 @@ def _finding(difference: Difference, earlier: Answer, current: Answer) -> Findin
         place, before, now = f"the number of {place}", len(before), len(now)
     elif path == ("error",):
         before, now = earlier.error, current.error
+    elif isinstance(before, str) and isinstance(now, str) and (skipped := shared_length(before, now) - 60) > 0:
+        before, now = f"...{before[skipped:]}", f"...{now[skipped:]}"
     message = f"{place} was {brief(before, 300)}, and is now {brief(now, 300)}"
     rule = f"{UNCHANGED}.{'samples' if field[0] in OF_THE_ROWS else field[0]}"
     return Finding(rule, "difference", message, frozenset(), *_first_rows_to_differ(earlier, current))

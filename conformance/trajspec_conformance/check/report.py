@@ -31,10 +31,19 @@ class CaseResult:
 
 
 @frozen
+class Loss:
+    cause: str
+    tokens: int
+    share: float  # Of those sampled.
+
+
+@frozen
 class Profile:
     behaviours: Mapping[str, str]  # By probe: what happened, in words.
     trained_share: float | None  # Of the tokens sampled in the realistic sessions. None if one gave no sound answer.
     exported_per_trained: float | None
+    causes: tuple[Loss, ...] = ()  # Of a gateway, largest first.
+    not_checked: tuple[str, ...] = ()
 
 
 @frozen

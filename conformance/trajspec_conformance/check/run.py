@@ -51,8 +51,8 @@ class Check:
     def __init__(self, implementation: Implementation, suite: Suite, options: Options) -> None:
         self._implementation, self._suite, self._options = implementation, suite, options
         require_share(options.max_loss)
-        if options.max_loss is not None and implementation.capabilities.layer == "gateway":
-            raise CannotJudge("--max-loss is held against the profile, and a gateway has none")
+        if options.max_loss is not None and "round_trip" in suite.unsupported:
+            raise CannotJudge("--max-loss is held against the round trip, which this gateway does not support")
         self._run = _Run(implementation, suite, options, unconfirmed_hang=None)
 
     @property
@@ -148,6 +148,7 @@ class _Run:
         if not failures:  # A failure can end every trace early, and would then be reported as many.
             failures += (Cause(finding=finding) for finding in self._unreached())
         unjudged = self._suite.laws_of_fields - self._exercised.keys()
+        unmeasured = self._profile.not_checked if self._profile else ()
         fixed = self._declared.known_deviations - self._excuses.known_deviations.keys()
         return Report(
             implementation=self._declared,
@@ -158,7 +159,7 @@ class _Run:
             fixed_deviations=() if failures else tuple(sorted(fixed)),
             waived=tuple(self._excuses.waived.values()),
             unsupported=MappingProxyType(dict(self._suite.unsupported)),
-            not_judged=() if self._stopped else tuple(sorted(unjudged | self._not_compared)),
+            not_judged=() if self._stopped else (*sorted(unjudged | self._not_compared), *unmeasured),
             exercised=MappingProxyType(dict(sorted(self._exercised.items()))),
             cases=tuple(self.results),
             operations=self._operations,

@@ -11,6 +11,7 @@ from trajspec_conformance.cli.options import (
     Against,
     Command,
     ConstructorOptions,
+    GatewayTokenizer,
     JsonFile,
     LevelChoice,
     MaxLoss,
@@ -37,6 +38,7 @@ def check(
     option: ConstructorOptions = None,
     without: Without = None,
     against: Against = None,
+    tokenizer: GatewayTokenizer = None,
     corpus: Annotated[
         list[Path] | None, Option(metavar="TRACE", help="Your own sessions, to play and to vary. May be repeated.")
     ] = None,
@@ -66,7 +68,9 @@ def check(
     quoted = trace_files(corpus or (), lambda _: None)
     require_writable(json_file, junit, inputs=[*filter(None, [waivers]), *quoted])
     waived = read_waivers(waivers) if waivers else ()
-    target = Target(impl, command, source, module, time_limit, parsed_options(option), without or (), against)
+    target = Target(
+        impl, command, source, module, time_limit, parsed_options(option), without or (), against, tokenizer
+    )
     with progress_line() as progress, target.start() as implementation, _scratch_folder_for_hypothesis():
         options = Options(
             seed=seed,

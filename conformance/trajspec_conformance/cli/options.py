@@ -31,6 +31,9 @@ Without = Annotated[
 Against = Annotated[
     str | None, Option(metavar="DIR_OR_GIT_REVISION", help="Compare with that version, and not with the specification.")
 ]
+GatewayTokenizer = Annotated[
+    str | None, Option(metavar="NAME_OR_DIR", help="A model whose template and vocabulary a gateway's round trip uses.")
+]
 MaxLoss = Annotated[
     float | None, Option(metavar="SHARE", help="Fail if more than this share of the tokens is lost, from 0 to 1.")
 ]

@@ -9,6 +9,7 @@ from trajspec_conformance.cli.options import (
     Against,
     Command,
     ConstructorOptions,
+    GatewayTokenizer,
     LevelChoice,
     Module,
     Source,
@@ -29,6 +30,7 @@ def replay(
     option: ConstructorOptions = None,
     without: Without = None,
     against: Against = None,
+    tokenizer: GatewayTokenizer = None,
     time_limit: TimeLimit = None,
     level: Annotated[LevelChoice, Option(help="Safety alone, or the rules too.")] = LevelChoice.exact,
 ) -> int:
@@ -41,8 +43,10 @@ def replay(
 
     warn = partial(say, "NOTE", stderr=True)
     paths = trace_files(traces, warn)
-    named = any(one is not None for one in (impl, command, source, module, option, without, against))
-    target = Target(impl, command, source, module, time_limit, parsed_options(option), without or (), against)
+    named = any(one is not None for one in (impl, command, source, module, option, without, against, tokenizer))
+    target = Target(
+        impl, command, source, module, time_limit, parsed_options(option), without or (), against, tokenizer
+    )
     program = target.start() if named else None
     with program or nullcontext(), progress_line() as progress:
         run = Replay(subject_of, program, level.value)

@@ -2,7 +2,15 @@ from typing import Annotated
 
 from typer import Argument
 
-from trajspec_conformance.cli.options import IMPL_HELP, ConstructorOptions, Module, Source, Without, parsed_options
+from trajspec_conformance.cli.options import (
+    IMPL_HELP,
+    ConstructorOptions,
+    GatewayTokenizer,
+    Module,
+    Source,
+    Without,
+    parsed_options,
+)
 
 
 def serve(
@@ -11,8 +19,9 @@ def serve(
     module: Module = None,
     option: ConstructorOptions = None,
     without: Without = None,
+    tokenizer: GatewayTokenizer = None,
 ) -> int:
     """Run a Python adapter as a program that speaks the stdio protocol."""
     from trajspec_conformance.worker import work
 
-    return work(impl, source, module, parsed_options(option), without or ())
+    return work(impl, source, module, parsed_options(option), without or (), tokenizer)

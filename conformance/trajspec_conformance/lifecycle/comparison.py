@@ -16,7 +16,7 @@ from trajspec_conformance.manager.metadata import GivenMetadata
 from trajspec_conformance.trace.answers import Answer, Seen
 from trajspec_conformance.trace.characters import decode
 from trajspec_conformance.trace.plain import brief
-from trajspec_conformance.trace.schedule import OPTIONAL_PARAMS, Advance, GatewayOperation
+from trajspec_conformance.trace.schedule import OPTIONAL_PARAMS, REFUSED_BY_ROUTER, Advance, GatewayOperation
 
 REFUSALS = {429: Rule.CAP_REFUSES, 503: Rule.CLOSE_REFUSES}
 REPLY_FIELDS = ("stream", "text", "finish_reason", "prompt_tokens", "output_tokens")
@@ -27,7 +27,11 @@ def _in_words(seen: Seen) -> str:
         return f"client {seen.id} " + ("loses its connection" if seen.status is None else f"gets status {seen.status}")
     if seen.event == "return":
         return f"call {seen.id} returns"
-    return f"the backend is told to {'abort' if seen.event == 'abort' else 'generate for'} request {seen.id}"
+    if seen.event == "generation":
+        return f"the backend is told to generate for request {seen.id}"
+    if seen.status == REFUSED_BY_ROUTER:
+        return f"the router answers the abort of request {seen.id} with {seen.status}, and its generation runs on"
+    return f"the generation of request {seen.id} stops"
 
 
 @frozen
@@ -77,7 +81,8 @@ class Comparison:
             elif found.event == "reply" and found.error:
                 yield suspecting(expected.rules & OF_A_REPLY, found.error)
             elif found.event == "reply":
-                for name in REPLY_FIELDS:
+                # A program with clients of its own need not list the calls.
+                for name in (*REPLY_FIELDS, *["tool_calls"] * (found.tool_calls is not UNSET)):
                     for message in self._unequal(
                         f"reply {found.id}: {name}", getattr(expected.seen, name), getattr(found, name)
                     ):
@@ -141,5 +146,7 @@ def _out_of_order(world: World, actual: list[Seen]) -> Finding | None:
     place = {(one.event, one.id): at for at, one in enumerate(actual)}
     for aborted, call in world.aborted_by.items():
         if place["abort", aborted] > place["return", call]:
-            return suspecting({Rule.CLOSE_TIMEOUT}, f"call {call} returns before request {aborted} is aborted")
+            return suspecting(
+                {Rule.CLOSE_TIMEOUT}, f"call {call} returns before the generation of request {aborted} is stopped"
+            )
     return None

@@ -2,4 +2,5 @@
 
 OVERLAP = "overlapping-finish-splits-session"
 UNDELIVERED = "undelivered-reply-recorded"
-DEVIATIONS = frozenset({OVERLAP, UNDELIVERED})
+LOST_ABORT = "abort-stops-at-the-router"
+DEVIATIONS = frozenset({OVERLAP, UNDELIVERED, LOST_ABORT})

@@ -7,7 +7,7 @@ from trajspec_conformance.lifecycle.turns import prompt
 from trajspec_conformance.manager.filter import ARGUMENT_NEEDS, with_supported_threshold
 from trajspec_conformance.trace.editing import is_set, without
 from trajspec_conformance.trace.operations import GatewaySettings, Operation, Reset
-from trajspec_conformance.trace.schedule import Drop, Open, Request
+from trajspec_conformance.trace.schedule import Converse, Drop, Open, Request
 from trajspec_conformance.wire.capabilities import Capabilities
 
 FIELD_NEEDS = ARGUMENT_NEEDS | {"held": "held_replies", "spelling": "spellings", "tools": "tools"}
@@ -41,4 +41,6 @@ class GatewayFilter(CapabilityFilter):
             return {"cut"}
         if isinstance(operation, Request) and 0 < self._budgets.get(operation.sid, 0) <= len(prompt(operation)):
             return {"empty_turns"}
+        if isinstance(operation, Converse):
+            return {"round_trip"}
         return {"drop"} if isinstance(operation, Drop) else set()

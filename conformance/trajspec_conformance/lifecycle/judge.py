@@ -18,7 +18,7 @@ from trajspec_conformance.lifecycle.oracle import World
 from trajspec_conformance.manager.metadata import GivenMetadata
 from trajspec_conformance.trace.answers import Answer
 from trajspec_conformance.trace.operations import Operation, Reset
-from trajspec_conformance.trace.schedule import Finish, GatewayOperation
+from trajspec_conformance.trace.schedule import Converse, Finish, GatewayOperation
 from trajspec_conformance.wire.capabilities import Capabilities
 
 
@@ -36,6 +36,8 @@ class RuleJudge:
         by_the_laws = self._laws.judge(operation, answer)
         unsafe = [one for one in by_the_laws.findings if one.rule not in DEVIATIONS]
         in_expect = self._of_expect.judge(operation, operation.expect).findings if self._of_expect else ()
+        if isinstance(operation, Converse):
+            return Judgement(unsafe, None, by_the_laws.not_compared)  # How a reply is parsed is not specified.
         if isinstance(operation, GatewayOperation):
             wrong = self._follow(operation, answer)
             specified = self._specified.answer

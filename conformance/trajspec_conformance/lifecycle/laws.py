@@ -15,8 +15,11 @@ from trajspec_conformance.manager.export_judge import ExportJudge
 from trajspec_conformance.trace.answers import Answer, Row, Seen
 from trajspec_conformance.trace.operations import GatewaySettings, Operation, RecordTurn, Reset
 from trajspec_conformance.trace.schedule import (
+    PARTIAL_OUTPUT,
+    REFUSED_BY_ROUTER,
     Advance,
     Close,
+    Converse,
     Disconnect,
     Finish,
     GatewayOperation,
@@ -79,6 +82,8 @@ class LawJudge:
     def _findings(self, operation: Operation, answer: Answer | None) -> list[Finding]:
         if answer and answer.error is not None:
             return [Finding(FINISH_RETURNS, answer.halted or "crash", answer.error)]
+        if isinstance(operation, Converse):
+            return self._of_round_trip(answer)
         self._blind |= not isinstance(operation, (Reset, Open)) and (answer is None or answer.seen is None)
         if answer is None or self._blind:
             return []
@@ -91,6 +96,13 @@ class LawJudge:
                 del self._calls[name]
                 findings.append(Finding(FINISH_RETURNS, "law", f"call {name} has not returned, long after its timeout"))
         return findings
+
+    def _of_round_trip(self, answer: Answer | None) -> list[Finding]:
+        """What it loses is for the profile. What it trains has to have been sampled."""
+        if answer is None or answer.samples is None:
+            return []
+        verdict = self._of_exports.of_tokens(turns.calls_of(answer.round_trips or ()), answer.samples, 0)
+        return verdict.findings
 
     def _start(self, reset: Reset) -> None:
         self._cancels = (reset.gateway or GatewaySettings()).handler_cancellation
@@ -136,10 +148,13 @@ class LawJudge:
         if not (exchange := self._exchanges.get(seen.id)):
             return
         exchange.prompt = seen.input_ids or exchange.prompt
-        exchange.ended |= seen.event != "generation"
+        is_stopped = seen.event == "abort" and seen.status != REFUSED_BY_ROUTER
+        if is_stopped and not exchange.output:
+            exchange.output = Generate(id=seen.id, **PARTIAL_OUTPUT)
+        exchange.ended |= is_stopped or seen.event == "reply"
         if exchange.after_close and (seen.event == "generation" or seen.status == 200):
             yield Finding(NOTHING_AFTER_CLOSE, "law", f"request {seen.id} is served, though its session had closed")
-        if seen.status == 200:
+        if seen.status == 200 and not seen.error:
             self._sessions[exchange.request.sid].answered.append(exchange)
 
     def _returned(self, seen: Seen) -> Iterator[Finding]:

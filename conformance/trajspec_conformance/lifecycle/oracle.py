@@ -5,14 +5,16 @@ line is one move, after which everything comes to rest. A `World` bridges the tw
 and the deadlines. For each move it feeds the model that move's events, and then every event that needs nobody's help: a
 reply is delivered, a deadline passes, a wait ends. The effects that come out are what has to be seen.
 
-In two situations more than one thing may happen: a finish or a drop begins while another is waiting, and a client
-leaves a gateway that does not cancel handlers. The specification leaves a choice there, and slime deviates there. So
-a world has a successor for each way, the specified one first. A gateway is taken to meet one kind of situation in one
-way throughout a schedule, which keeps the worlds few. The judge drops those that the answers rule out.
+In three situations more than one thing may happen: a finish or a drop begins while another is waiting, a client leaves
+a gateway that does not cancel handlers, and a connection to the backend is lost. There the specification leaves a
+choice, or slime deviates. So a world has a successor for each way, the specified one first. A gateway is taken to meet
+one kind of situation in one way throughout a schedule, which keeps the worlds few. The judge drops those that the
+answers rule out.
 """
 
 from collections.abc import Iterable, Iterator
 from copy import copy
+from typing import Any, cast
 
 from attrs import define, evolve, field, frozen
 
@@ -21,7 +23,7 @@ from trajspec import JsonObject, Tokens, lifecycle
 from trajspec.lifecycle import Phase, Rule, events
 from trajspec.lifecycle.requests import BACKEND_PATIENCE
 from trajspec.lifecycle.sessions import end_wait, wait_timeout
-from trajspec_conformance.lifecycle.deviations import OVERLAP, UNDELIVERED
+from trajspec_conformance.lifecycle.deviations import DEVIATIONS, LOST_ABORT, OVERLAP, UNDELIVERED
 from trajspec_conformance.lifecycle.turns import history, prompt, reply
 from trajspec_conformance.manager.oracle import rows_of
 from trajspec_conformance.trace import schedule
@@ -66,7 +68,7 @@ class World:
 
     @property
     def deviations(self) -> set[str]:
-        return {OVERLAP, UNDELIVERED}.intersection(self.ways.values())
+        return set(DEVIATIONS.intersection(self.ways.values()))
 
     @property
     def answer(self) -> Answer:
@@ -90,6 +92,10 @@ class World:
         if in_flight and not self.gateway.handler_cancellation:
             streamed = self.requests[in_flight.request.id].stream
             return streamed, (AS_MODELLED, CANCELS) if streamed else (AS_MODELLED, CANCELS, UNDELIVERED)
+        if isinstance(operation, schedule.Fail) and operation.status is None:
+            flight = self.gateway.flights.get(operation.id)
+            if flight and not flight.call:
+                return "lost", (AS_MODELLED, LOST_ABORT)
         return None, (AS_MODELLED,)
 
     def _play(self, line: schedule.GatewayOperation, way: str) -> None:
@@ -113,6 +119,8 @@ class World:
                     self._apply(events.Deliver(line.id))
             case schedule.Fail():
                 self._apply(events.Fail(line.id, "lost" if line.status is None else "error"))
+                if way == LOST_ABORT:
+                    self.expected = [*map(_refused_if_an_abort, self.expected)]
             case schedule.Deliver():
                 self._apply(events.Deliver(line.id))
             case schedule.Disconnect():
@@ -206,6 +214,7 @@ class World:
                     status=status,
                     stream=self.requests[id].stream,
                     text=str(message["content"]),
+                    tool_calls=tuple(call["function"] for call in cast("Any", message.get("tool_calls", ()))),
                     finish_reason="tool_calls" if "tool_calls" in message else ending,
                     prompt_tokens=len(turn.prompt_ids),
                     output_tokens=len(turn.output_ids),
@@ -214,6 +223,11 @@ class World:
                 rows = (evolve(row, response=text) for row, text in zip(rows_of(samples), texts, strict=True))
                 return Seen("return", id, samples=tuple(rows))
         return Seen("abort", effect.id)
+
+
+def _refused_if_an_abort(expected: Expected) -> Expected:
+    is_abort = expected.seen.event == "abort"
+    return evolve(expected, seen=evolve(expected.seen, status=schedule.REFUSED_BY_ROUTER)) if is_abort else expected
 
 
 def specified_world(operations: Iterable[Operation], world: World | None = None) -> World:

@@ -22,7 +22,8 @@ class Site:
     """Where a gateway serves, and what it serves with."""
 
     listener: socket.socket
-    backend_url: str
+    backend_url: str  # Of the router.
+    worker_url: str  # Of the sglang server behind it, for a gateway that is deployed without a router.
     tokenizer: Tokenizer
     handler_cancellation: bool
     before_reply: Callable[[], Awaitable[None]]  # With `held_replies`: await it before a reply's first byte.

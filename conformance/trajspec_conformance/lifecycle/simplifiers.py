@@ -7,7 +7,7 @@ from attrs import evolve
 from trajspec_conformance.trace.builders import SID
 from trajspec_conformance.trace.editing import changed, defaults, without
 from trajspec_conformance.trace.operations import GatewaySettings, Operation, Reset
-from trajspec_conformance.trace.schedule import Generate, Request
+from trajspec_conformance.trace.schedule import Converse, Generate, Request
 
 
 def fewer_fields(operations: list[Operation]) -> Iterator[list[Operation]]:
@@ -43,3 +43,6 @@ def _simpler(operation: Operation) -> Iterator[Operation]:
             yield changed(bare, gateway={name: getattr(operation.gateway, name)})
     if isinstance(operation, Request):
         yield evolve(operation, messages=operation.messages[-1:])
+    if isinstance(operation, Converse) and operation.turns[1:]:
+        turns = operation.turns
+        yield from (evolve(operation, turns=turns[:at] + turns[at + 1 :]) for at in reversed(range(len(turns))))

@@ -6,8 +6,9 @@ from pathlib import Path
 from trajspec.lifecycle import Rule
 from trajspec_conformance.check.blame import Diagnosis, Experiment
 from trajspec_conformance.check.finding import Finding
+from trajspec_conformance.check.report import Profile
 from trajspec_conformance.check.shrink import Simplifier
-from trajspec_conformance.check.suite import SEARCH, Machine, OpenTrial, Subject
+from trajspec_conformance.check.suite import PROFILE, SEARCH, Machine, OpenTrial, Subject
 from trajspec_conformance.check.trial import Trial
 from trajspec_conformance.errors import CannotJudge
 from trajspec_conformance.lifecycle.blame import RANKING
@@ -17,6 +18,7 @@ from trajspec_conformance.lifecycle.deviations import DEVIATIONS
 from trajspec_conformance.lifecycle.filter import GatewayFilter
 from trajspec_conformance.lifecycle.judge import RuleJudge
 from trajspec_conformance.lifecycle.laws import LAWS, LawJudge
+from trajspec_conformance.lifecycle.round_trip.profile import measure_profile
 from trajspec_conformance.lifecycle.simplifiers import fewer_fields, shorter_texts
 from trajspec_conformance.manager.credit_laws import CREDIT_LAWS
 from trajspec_conformance.manager.deviations import EMPTY_SAMPLE
@@ -32,7 +34,7 @@ NEEDED_BY: dict[str, Sequence[str]] = {
     "empty_turns": [Rule.BUDGET_EMPTY_TURN],
     "drop": [Rule.DROP_DISCARDS],
 }
-RELEVANT = SAMPLE_FIELDS | GATEWAY_FEATURES | {"threshold", *NEEDED_BY}
+RELEVANT = SAMPLE_FIELDS | GATEWAY_FEATURES | {"threshold", "round_trip", *NEEDED_BY}
 
 
 class GatewaySuite:
@@ -65,6 +67,7 @@ class GatewaySuite:
         yield from bystanders()
         yield from races()
         yield SEARCH
+        yield from [PROFILE] * ("round_trip" in self._implementation.capabilities.supports)
 
     def closing(self, played: Sequence[Operation]) -> Sequence[Operation]:
         """Nothing: an ending leans on many rules, and a golden case should fail for its own alone."""
@@ -85,8 +88,8 @@ class GatewaySuite:
     def notes(self) -> Sequence[str]:
         return ()
 
-    def profile(self, open_trial: OpenTrial) -> None:
-        """A gateway has none."""
+    def profile(self, open_trial: OpenTrial) -> Profile:
+        return measure_profile(open_trial, self._implementation.capabilities)
 
 
 SUBJECT = Subject(

@@ -1,11 +1,15 @@
 """The messages and the prompt that a schedule's request and output stand for."""
 
 import re
+from collections.abc import Sequence
 
 from attrs import asdict
 
 from trajspec import JsonObject, Tokens
+from trajspec_conformance.trace.answers import RoundTrip
+from trajspec_conformance.trace.builders import record
 from trajspec_conformance.trace.characters import decode, render
+from trajspec_conformance.trace.operations import RecordTurn
 from trajspec_conformance.trace.schedule import Request
 
 TOOL_CALL = "<tool_call><function={}></function></tool_call>"
@@ -25,3 +29,8 @@ def reply(request: Request, output: Tokens) -> JsonObject:
         call = {"type": "function", "function": {"name": called[1], "arguments": {}}}
         return JsonObject({"role": "assistant", "content": "", "tool_calls": [call]})
     return JsonObject({"role": "assistant", "content": text})
+
+
+def calls_of(trips: Sequence[RoundTrip]) -> list[RecordTurn]:
+    """The turns of a `converse`. They have no reply message, so no chain of them is clean and a loss breaks no law."""
+    return [record([], None, trip.prompt_ids, list(trip.output_ids)) for trip in trips]

@@ -31,7 +31,7 @@ def as_json(report: Report) -> str:
         "unsupported": [{"capability": name, "rules": rules} for name, rules in report.unsupported.items()],
         "not_judged": report.not_judged,
         "exercised": report.exercised,
-        "profile": report.profile and asdict(report.profile, recurse=False),
+        "profile": report.profile and asdict(report.profile),
         "notes": report.notes,
         "never_ran": None if report.never_ran is None else [asdict(one) for one in report.never_ran],
         "against": report.against,

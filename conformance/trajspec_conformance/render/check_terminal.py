@@ -16,7 +16,12 @@ MOST_BRANCHES = 12
 def show(report: Report, replays: Sequence[str | None]) -> None:
     """`replays` has the command for each failure."""
     if report.profile:
-        say("PROFILE", "measured on made-up sessions", _profile(report.profile))
+        tokenizer = report.implementation.tokenizer
+        say(
+            "PROFILE",
+            f"measured on made-up sessions{f', with {tokenizer}' if tokenizer else ''}",
+            _profile(report.profile),
+        )
     # After a failure these are a line each, so that the failure has the screen.
     for label, causes in (("KNOWN DEVIATION", report.known_deviations), ("WAIVED", report.waived)):
         for cause in causes:
@@ -50,9 +55,11 @@ def _branches(branches: Sequence[Branch]) -> list[str]:
 
 
 def _profile(profile: Profile) -> Iterator[str]:
-    yield from (f"{name + ':':<11}{outcome}" for name, outcome in profile.behaviours.items())
+    width = max(map(len, profile.behaviours)) + 2
+    yield from (f"{name + ':':<{width}}{outcome}" for name, outcome in profile.behaviours.items())
     if profile.trained_share is not None:
         yield f"trains {profile.trained_share:.1%} of the tokens sampled"
+    yield from (f"loses {loss.share:.1%}: {loss.cause}" for loss in profile.causes)
     if profile.exported_per_trained is not None:
         yield f"exports {profile.exported_per_trained:.2f} tokens for each that it trains"
 

@@ -80,6 +80,25 @@ class TreeNode:
 
 
 @frozen
+class ToolCall:
+    name: str
+    arguments: JsonObject
+
+
+@frozen(kw_only=True)
+class RoundTrip:
+    """One turn of a `converse`: what the backend was asked and what it answered, and what the client got."""
+
+    prompt: str = ""
+    output: str = ""
+    prompt_ids: Tokens
+    output_ids: Tokens
+    reasoning: str = ""
+    text: str = ""
+    tool_calls: tuple[ToolCall, ...] = ()
+
+
+@frozen
 class Seen:
     """Something that a gateway did: to its backend, to a client, or to the caller of a finish or a drop."""
 
@@ -91,6 +110,7 @@ class Seen:
     status: int | UnsetType | None = UNSET
     stream: "Json | UnsetType" = UNSET
     text: "Json | UnsetType" = UNSET
+    tool_calls: "Json | UnsetType" = UNSET
     finish_reason: "Json | UnsetType" = UNSET
     prompt_tokens: "Json | UnsetType" = UNSET
     output_tokens: "Json | UnsetType" = UNSET
@@ -110,6 +130,8 @@ class Answer:
     turn_count: int | None = None
     nodes: tuple[TreeNode, ...] | None = None
     seen: tuple[Seen, ...] | None = None
+    round_trips: tuple[RoundTrip, ...] | None = None
+    broke_off: str | None = None  # Why a `converse` did not reach its end.
     side_effects: tuple[str, ...] = ()
     error: str | None = None
     halted: Literal["crash", "hang"] | None = None  # The process died, or ran out of time or memory.

@@ -24,8 +24,9 @@ def to_plain(value: object) -> Any:
 def request_line(operation: Operation) -> Line:
     """Without its `expect`. Tokens and messages stay the model's values, which `dumps` writes."""
     line = {"op": operation.op} | _stated(operation, operation.spelled_out | {"version"})
-    if "messages" in line:
-        line["messages"] = to_plain(line["messages"])
+    for name in ("messages", "turns"):  # Of a schedule, where they are records.
+        if name in line:
+            line[name] = to_plain(line[name])
     return line
 
 

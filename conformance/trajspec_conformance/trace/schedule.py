@@ -6,7 +6,8 @@ from attrs import field, frozen
 from msgspec import Meta
 
 from trajspec import BaseSample, JsonObject
-from trajspec_conformance.trace.answers import Count
+from trajspec_conformance.trace import Line
+from trajspec_conformance.trace.answers import Count, ToolCall
 from trajspec_conformance.trace.operations import Operation, SessionOperation
 
 Seconds = Annotated[float, Meta(ge=0, le=100_000, multiple_of=0.25)]
@@ -14,6 +15,11 @@ Character = Annotated[int, Meta(ge=1, le=0xD7FF)]
 Name = Annotated[str, Meta(pattern=r"\A[!-~]+\Z")]
 """Fit for an HTTP header."""
 OPTIONAL_PARAMS = ("temperature", "top_p", "top_k", "stop")
+PARTIAL_OUTPUT: Line = {"output_ids": tuple(b"so far"), "output_log_probs": (-0.5,) * 6, "finish_reason": "abort"}
+"""What the backend answers for a generation that is aborted."""
+GO_ON = "Go on."
+REFUSED_BY_ROUTER = 404
+"""The status of an `abort` that went to the router, and has stopped nothing."""
 
 
 def _check_limit(name: str, params: JsonObject) -> None:
@@ -129,6 +135,29 @@ class Advance(GatewayOperation):
     aborts: Literal["answered", "cut", "ignored"] = "answered"
 
 
+@frozen(kw_only=True)
+class Utterance:
+    """What the model says in one turn. `user` comes before it, unless the client has a tool's result to send."""
+
+    user: str = GO_ON
+    reasoning: str = ""
+    text: str = ""
+    tool_calls: tuple[ToolCall, ...] = ()
+
+
+@frozen(kw_only=True)
+class Converse(GatewayOperation):
+    """A whole session with a gateway of its own, in which the client sends each reply back."""
+
+    op = "converse"
+    exports = True
+
+    turns: Annotated[tuple[Utterance, ...], Meta(min_length=1)]
+    tools: tuple[JsonObject, ...] = ()
+    stream: bool = False
+    client: Literal["echoes", "adds-defaults", "trims-lines"] = "echoes"
+
+
 SCHEDULE: dict[str, type[Operation]] = {
-    kind.op: kind for kind in (Open, Request, Generate, Fail, Deliver, Disconnect, Finish, Drop, Advance)
+    kind.op: kind for kind in (Open, Request, Generate, Fail, Deliver, Disconnect, Finish, Drop, Advance, Converse)
 }

@@ -21,7 +21,7 @@ EVERYTHING = SAMPLE_FIELDS | INPUT_KINDS | {"threshold", "cut", "drop", "session
 TURN_EXTRAS = frozenset({"output_mask", "channels"})
 """Fields of a turn that slime does not have. A manager is not asked about them unless it declares them."""
 GATEWAY_FEATURES = frozenset({"threads", "held_replies", "spellings", "tools"})
-HARNESS_FEATURES = frozenset({"side_effects", "extends", "loose_json", "literals"})
+HARNESS_FEATURES = frozenset({"side_effects", "extends", "loose_json", "literals", "round_trip"})
 """What the Python worker does for every adapter, and a program of its own may declare."""
 
 
@@ -43,6 +43,7 @@ class Capabilities:
     time_limit: float = DEFAULT_TIME_LIMIT  # Seconds that one call may take.
     notes: tuple[str, ...] = ()
     literals: tuple[SourceLiteral, ...] = ()  # Of its own source, for the search to try.
+    tokenizer: str | None = None  # The user's own, if a gateway has been given one for its round trip.
 
     def __attrs_post_init__(self) -> None:
         known = EVERYTHING | GATEWAY_FEATURES if self.layer == "gateway" else EVERYTHING | TURN_EXTRAS

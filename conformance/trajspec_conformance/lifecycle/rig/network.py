@@ -44,6 +44,7 @@ class Network:
         self._listeners: dict[object, socket.socket] = {}
         self._unpaired: dict[tuple[object, object], socket.socket] = {}  # By (own address, other address).
         self._directions: list[tuple[socket.socket, socket.socket]] = []
+        self._callers: dict[object, socket.socket] = {}  # By their own address.
         self.connecting = 0
 
     def listen(self) -> socket.socket:
@@ -63,10 +64,15 @@ class Network:
 
     def watch(self, end: socket.socket, other_address: object) -> None:
         end.__class__, _TRAFFIC[end] = _Counting, _Traffic()
+        if other_address in self._listeners:
+            self._callers[end.getsockname()] = end
         if other := self._unpaired.pop((other_address, end.getsockname()), None):
             self._directions += [(end, other), (other, end)]
         else:
             self._unpaired[end.getsockname(), other_address] = end
+
+    def has_hung_up(self, caller: object) -> bool:
+        return caller in self._callers and self._callers[caller].fileno() < 0
 
     def in_transit(self, reading: Container[int]) -> bool:
         """Whether the kernel still owes a connection, bytes or an end of file to a descriptor that is being read."""

@@ -7,12 +7,17 @@ run is repeatable; yet a loop still sleeps until something wakes it, so code tha
 import asyncio
 import selectors
 import socket
+import time
 from collections.abc import Callable, Coroutine
+from concurrent.futures import ThreadPoolExecutor
 from contextvars import Context, copy_context
+from functools import partial
 from typing import Any, TypeVar
 
 from attrs import frozen
 
+from trajspec_conformance.errors import CannotJudge
+from trajspec_conformance.lifecycle.rig.clock import REAL, Clock
 from trajspec_conformance.lifecycle.rig.network import Network
 
 Value = TypeVar("Value")
@@ -22,22 +27,27 @@ MAX_NAPS = 16
 """A sleep so short is polling, not a deadline. On each line a few of them end without any time passing."""
 OVERSHOOT_SECONDS = 2**-12
 """So that a deadline which an advance reaches exactly has passed, whether it is compared with < or with <=."""
+MOST_THREADS = 64
+STUCK_SECONDS, IGNORED_SECONDS = 3, 0.5
+"""Real time in which no thread works or comes to rest. After the second, a thread outside a pool is let be."""
 
 
 @frozen
 class _Timer:
-    handle: asyncio.TimerHandle
+    when: float
     is_nap: bool
     fire: Callable[[], object]
+    is_off: Callable[[], bool] = lambda: False
 
 
 class _Loop(asyncio.SelectorEventLoop):
     def __init__(self, stage: "Stage") -> None:
         self.stage, self.selector, self.woken = stage, selectors.DefaultSelector(), False
         super().__init__(self.selector)
+        self.set_default_executor(ThreadPoolExecutor(MOST_THREADS))  # The default would depend on the machine.
 
     def time(self) -> float:
-        return self.stage.now
+        return self.stage.clock.now
 
     def call_soon(self, callback: Any, *arguments: Any, context: Context | None = None) -> asyncio.Handle:  # type: ignore[override]
         self.woken |= self.is_running() or not any(loop.is_running() for loop in self.stage.loops)
@@ -51,12 +61,8 @@ class _Loop(asyncio.SelectorEventLoop):
         def fire() -> object:
             return self.call_soon(lambda: handle.cancelled() or callback(*arguments), context=context)
 
-        self.stage.timers.append(_Timer(handle, when - self.time() <= NAP_SECONDS, fire))
+        self.stage.timers.append(_Timer(when, when - self.time() <= NAP_SECONDS, fire, handle.cancelled))
         return handle
-
-    def run_in_executor(self, executor: Any, func: Any, *arguments: Any) -> asyncio.Future[Any]:  # type: ignore[override]
-        self.stage.jobs.append(job := super().run_in_executor(executor, func, *arguments))
-        return job
 
     async def sock_connect(self, sock: socket.socket, address: Any) -> None:
         self.stage.network.connecting += 1
@@ -77,11 +83,11 @@ class _Loop(asyncio.SelectorEventLoop):
 
 
 class Stage:
+    """Use it while its `clock` is in force."""
+
     def __init__(self) -> None:
-        self.now = 1000.0
-        self.network = Network()
+        self.clock, self.network = Clock(), Network()
         self.timers: list[_Timer] = []
-        self.jobs: list[asyncio.Future[Any]] = []
         self.loops = self.trainer, self.server = _Loop(self), _Loop(self)
 
     def settle(self) -> None:
@@ -93,11 +99,11 @@ class Stage:
         self._run_until_idle()
 
     def advance(self, seconds: float) -> None:
-        end = self.now + seconds + OVERSHOOT_SECONDS
-        while self.now < end:
-            self.now = max(
-                self.now, min([end, *(one.handle.when() for one in self.timers if not one.handle.cancelled())])
-            )
+        """However short the naps, the clock stops for them only once in `NAP_SECONDS`."""
+        clock, end = self.clock, self.clock.now + seconds + OVERSHOOT_SECONDS
+        while clock.now < end:
+            stops = (clock.now + NAP_SECONDS if timer.is_nap else timer.when for timer in self._live_timers())
+            clock.now = max(clock.now, min([end, *stops]))
             self._run_until_idle()
 
     def run(self, work: Coroutine[Any, Any, Value]) -> Value:
@@ -117,24 +123,56 @@ class Stage:
             self._run_until_idle()
 
     def close(self) -> None:
+        self.clock.threads.let_go()
         self.network.close()
         for loop in self.loops:
             loop.close()
 
     def _run_until_idle(self) -> None:
+        quiet = _Quiet()
         while True:
+            busy = self.clock.threads.busy()  # Before the loops are asked, since a thread's last act is to wake one.
             # The trainer goes first, so a finish that is free to return does so before anything else happens.
-            if self.trainer.turn() or self.server.turn() or self._fire(lambda timer: timer.handle.when() <= self.now):
+            if self.trainer.turn() or self.server.turn() or self._fire(lambda timer: timer.when <= self.clock.now):
+                quiet = _Quiet()
                 continue
             keys = (key for loop in self.loops for key in loop.selector.get_map().values())
             reading = {key.fd for key in keys if key.events & selectors.EVENT_READ}
-            if all(job.done() for job in self.jobs) and not self.network.in_transit(reading):
+            if not busy and not self.network.in_transit(reading):
                 return
-            self.server.selector.select(0.001)
+            REAL.sleep(0.0001)
+            if busy and (seconds := quiet.seconds()) > IGNORED_SECONDS:
+                for job in (job for job in busy if job.pool is None):
+                    self.clock.threads.forget(job)
+                if seconds > STUCK_SECONDS:
+                    raise CannotJudge(
+                        "a thread of the gateway waits for something that a schedule cannot follow, such as a lock or "
+                        "a socket; it may sleep, or wait for an event, a condition, a queue or a future"
+                    )
+
+    def _live_timers(self) -> list[_Timer]:
+        self.timers = [timer for timer in self.timers if not timer.is_off()]
+        threads = self.clock.threads
+        parks = (
+            _Timer(one.deadline, one.seconds <= NAP_SECONDS, partial(threads.time_out, one)) for one in threads.parks()
+        )
+        return [*self.timers, *parks]
 
     def _fire(self, is_due: Callable[[_Timer], bool]) -> bool:
-        live = sorted((one for one in self.timers if not one.handle.cancelled()), key=lambda one: one.handle.when())
-        self.timers, due = [one for one in live if not is_due(one)], [one for one in live if is_due(one)]
+        due = sorted(filter(is_due, self._live_timers()), key=lambda timer: timer.when)
+        self.timers = [timer for timer in self.timers if not is_due(timer)]
         for timer in due:
             timer.fire()
         return bool(due)
+
+
+class _Quiet:
+    """How long no other thread has worked, in real time."""
+
+    def __init__(self) -> None:
+        self._since, self._work = 0.0, -1.0
+
+    def seconds(self) -> float:
+        if (work := time.process_time() - time.thread_time()) > self._work + 0.001:
+            self._since, self._work = REAL.monotonic(), work
+        return float(REAL.monotonic() - self._since)

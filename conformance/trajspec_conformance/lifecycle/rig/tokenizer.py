@@ -1,10 +1,13 @@
-"""The tokenizer that a gateway is given."""
+"""The tokenizer that a gateway is given: that of schedules, or the user's own."""
 
+import json
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cache
-from typing import Any
+from pathlib import Path
+from typing import Any, cast
 
-from trajspec_conformance.trace.characters import SPECIAL, decode, encode, render
+from trajspec_conformance.errors import CannotJudge
+from trajspec_conformance.trace.characters import SPECIAL, decode, encode
 
 CHAT_TEMPLATE = """
 {%- set ns = namespace(last_query_index=-1) %}
@@ -14,17 +17,25 @@ CHAT_TEMPLATE = """
 {%- for tool in tools or [] %}<t>{{ tool.function.name }}{%- endfor %}
 {%- for message in messages %}
     {{- "<a>" if message.role == "assistant" else "<u>" }}
-    {%- if loop.index0 > ns.last_query_index %}{{ message.reasoning_content or "" }}{%- endif %}
-    {{- message.content }}
+    {%- if loop.index0 > ns.last_query_index %}
+        {%- if message.reasoning_content %}<think>{{ message.reasoning_content }}</think>{%- endif %}
+    {%- endif %}
+    {{- message.content or "" }}
+    {%- for call in message.tool_calls or [] %}<tool_call><function={{ call.function.name }}>
+        {%- for name, value in (call.function.arguments | as_object).items() -%}
+            <parameter={{ name }}>{{ value }}</parameter>
+        {%- endfor %}</function></tool_call>
+    {%- endfor %}
 {%- endfor %}
 {%- if add_generation_prompt %}<a>{%- endif %}"""
-"""What `render` does, for a gateway that edits the template. Like Qwen's, it leaves out earlier reasoning."""
+"""Like Qwen's, it leaves out the reasoning before the user's last message."""
 
 
 class Tokenizer:
-    """The tokenizer of schedules, behind the two methods of a Hugging Face tokenizer that a gateway calls."""
+    """The tokenizer of schedules, behind the methods of a Hugging Face tokenizer that a gateway calls."""
 
     chat_template = CHAT_TEMPLATE
+    eos_token: str | None = None
 
     def apply_chat_template(
         self,
@@ -36,22 +47,39 @@ class Tokenizer:
         tokenize: bool = True,
         return_dict: bool = True,
     ) -> object:
-        if chat_template is None:
-            tokens = render(conversation, (tool["function"]["name"] for tool in tools or ()))
-            tokens = tokens if add_generation_prompt else tokens[:-1]
-        else:
-            variables = {"messages": conversation, "tools": tools, "add_generation_prompt": add_generation_prompt}
-            tokens = encode(_compiled(chat_template)(variables))
+        variables = {"messages": conversation, "tools": tools, "add_generation_prompt": add_generation_prompt}
+        tokens = encode(_compiled(chat_template or CHAT_TEMPLATE)(variables))
         if not tokenize:
             return decode(tokens)
         return {"input_ids": tokens, "attention_mask": [1] * len(tokens)} if return_dict else tokens
 
+    def encode(self, text: str, add_special_tokens: bool = True) -> list[int]:
+        return encode(text)
+
     def decode(self, token_ids: Iterable[int], skip_special_tokens: bool = False) -> str:
         return decode(token for token in token_ids if not (skip_special_tokens and token in SPECIAL))
+
+
+def load_tokenizer(name: str) -> Tokenizer:
+    """`name` is a model on the Hugging Face Hub, a model's folder, or a file in one. None of its code is run."""
+    try:
+        from transformers import AutoTokenizer
+    except ImportError:
+        raise CannotJudge("--tokenizer needs the transformers package; run: pip install transformers") from None
+    try:
+        folder = Path(name).parent if Path(name).is_file() else name
+        tokenizer: Any = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
+    except Exception as error:  # The library raises errors of many kinds.
+        raise CannotJudge(f"--tokenizer {name}: {error}") from None
+    if not tokenizer.chat_template:
+        raise CannotJudge(f"--tokenizer {name}: it has no chat template")
+    return cast("Tokenizer", tokenizer)
 
 
 @cache
 def _compiled(template: str) -> Callable[[Mapping[str, object]], str]:
     from jinja2.sandbox import SandboxedEnvironment
 
-    return SandboxedEnvironment().from_string(template).render
+    environment = SandboxedEnvironment()
+    environment.filters["as_object"] = lambda value: json.loads(value) if isinstance(value, str) else value
+    return environment.from_string(template).render

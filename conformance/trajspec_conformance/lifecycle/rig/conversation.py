@@ -1,0 +1,77 @@
+"""The move `converse`: a whole session, in which the client sends each reply back as its SDK got it."""
+
+from collections.abc import Sequence
+
+from attrs import evolve
+from jinja2 import TemplateError
+
+from trajspec_conformance.lifecycle.rig.clients.client import Question, Reply, ToolCall
+from trajspec_conformance.lifecycle.rig.model_output import output_for
+from trajspec_conformance.lifecycle.rig.rig import Rig
+from trajspec_conformance.trace import Line
+from trajspec_conformance.trace.builders import BASE_SAMPLE, logprobs_for, message
+from trajspec_conformance.trace.schedule import GO_ON
+
+
+class _BrokeOff(Exception):
+    pass
+
+
+def converse(rig: Rig, line: Line) -> Line:
+    sid, tools, trips = line.get("sid", "default"), line.get("tools", ()), list[Line]()
+    history: list[Line] = []
+    has_results = False
+    try:
+        rig.play({"op": "open", "sid": sid})
+        for number, utterance in enumerate(line["turns"], 1):
+            history += [] if has_results else [message("user", utterance.get("user", GO_ON))]
+            question = Question(sid=sid, messages=[*history], stream=line.get("stream", False), tools=tools)
+            trip, reply = _round_trip(rig, f"turn {number}", question, utterance)
+            trips.append(trip)
+            calls = [_edited(call, line.get("client", "echoes"), tools) for call in reply.tool_calls]
+            results = [f"Result {number}.{at}: done." for at in range(len(calls))]
+            history += rig.client.echo(evolve(reply, tool_calls=calls), results)
+            has_results = bool(calls)
+        answer = rig.play({"op": "finish", "id": "the finish", "sid": sid, "base_sample": dict(BASE_SAMPLE)})
+        return {"round_trips": trips, "samples": _event(answer, "return", "the finish does not return")["samples"]}
+    except _BrokeOff as reason:
+        return {"round_trips": trips, "broke_off": str(reason)}
+
+
+def _round_trip(rig: Rig, name: str, question: Question, utterance: Line) -> tuple[Line, Reply]:
+    try:
+        output = output_for(rig.tokenizer, utterance, question.tools)
+    except (TemplateError, TypeError) as error:
+        raise _BrokeOff(f"the chat template refuses {name}: {error}") from None
+    prompt_ids = _event(rig.ask(name, question), "generation", f"{name} does not reach the backend")["input_ids"] or []
+    output_ids = rig.tokenizer.encode(output, add_special_tokens=False)
+    sampled = {"output_ids": output_ids, "output_log_probs": logprobs_for(len(prompt_ids), output_ids)}
+    got = _event(rig.play({"op": "generate", "id": name} | sampled), "reply", f"{name} gets no reply")
+    if got["status"] != 200:
+        raise _BrokeOff(f"{name} gets status {got['status']}")
+    reply = rig.replies[name]
+    texts = {"prompt": rig.tokenizer.decode(prompt_ids), "output": rig.tokenizer.decode(output_ids)}
+    received = {"reasoning": reply.reasoning, "text": reply.text, "tool_calls": got["tool_calls"]}
+    return {"prompt_ids": prompt_ids, "output_ids": output_ids} | texts | received, reply
+
+
+def _event(answer: Line, kind: str, otherwise: str) -> Line:
+    found: Line | None = next((one for one in answer["seen"] if one["event"] == kind), None)
+    if found is None or found.get("error"):
+        raise _BrokeOff(f"{otherwise}: {found['error']}" if found else otherwise)
+    return found
+
+
+def _edited(call: ToolCall, client: str, tools: Sequence[Line]) -> ToolCall:
+    """As some agents keep a call in their history."""
+    if client == "adds-defaults":
+        schemas = (tool.get("parameters", {}).get("properties", {}) for tool in tools if tool["name"] == call.name)
+        defaults = {name: one["default"] for name, one in next(schemas, {}).items() if "default" in one}
+        return ToolCall(call.id, call.name, call.arguments | defaults | call.arguments)
+    if client == "trims-lines":
+        return ToolCall(call.id, call.name, {name: _trimmed(value) for name, value in call.arguments.items()})
+    return call
+
+
+def _trimmed(value: object) -> object:
+    return "\n".join(map(str.rstrip, value.split("\n"))) if isinstance(value, str) else value
