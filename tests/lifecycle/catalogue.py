@@ -9,6 +9,7 @@ from aiohttp import web
 from attrs import evolve
 
 from tests.lifecycle.sound_gateway import Adapter, SoundGateway
+from tests.lifecycle.sound_variants import AnthropicGateway, ToolGateway
 from trajspec_conformance.lifecycle.deviations import DEVIATIONS
 
 FAULTS = {}
@@ -26,8 +27,8 @@ def breaks(rule, law=None):
 
 @breaks("request.generates")
 class OmitsTheGenerationPrompt(SoundGateway):
-    def render(self, messages):
-        return super().render(messages)[:-1]
+    def render(self, messages, tools):
+        return super().render(messages, tools)[:-1]
 
 
 @breaks("open.implicit")
@@ -60,8 +61,32 @@ class LetsARequestRaiseTheLimit(SoundGateway):
 
 @breaks("reply.carries-output")
 class HidesThatAReplyWasCutOff(SoundGateway):
-    def spell(self, call, stream):
-        return super().spell(call, stream).replace('"length"', '"stop"')
+    def spell(self, call, body):
+        return super().spell(call, body).replace('"length"', '"stop"')
+
+
+@breaks("reply.carries-output", "delivered-once")
+class PutsNoBlankLineBetweenEvents(SoundGateway):
+    def spell(self, call, body):
+        return super().spell(call, body).replace("\n\n", "\n")
+
+
+@breaks("reply.carries-output", "delivered-once")
+class NamesNoEvent(AnthropicGateway):
+    def event(self, data):
+        return super().event(data).partition("\n")[2]
+
+
+@breaks("reply.carries-output")
+class LeavesOutTheToolCalls(ToolGateway):
+    def spell(self, call, body):
+        return super().spell(call, body).replace('"tool_calls": [', '"calls": [')
+
+
+@breaks("reply.carries-output")
+class NumbersNoStreamedToolCall(ToolGateway):
+    def spell(self, call, body):
+        return super().spell(call, body).replace('"index"', '"position"')
 
 
 @breaks("reply.is-recorded", "delivered-once")
@@ -174,7 +199,7 @@ class ReturnsBeforeTheAbort(SoundGateway):
             handler.cancel()
 
 
-@breaks("close.timeout-aborts")
+@breaks("request.generates")
 class SharesOneRequestId(SoundGateway):
     def new_rid(self):
         return "rid"
@@ -193,6 +218,28 @@ class AnswersAnErrorWithAnEmptyTurn(SoundGateway):
         return {}
 
 
+@breaks("close.timeout-aborts")
+class LeavesTheGenerationRunning(SoundGateway):
+    """It keeps its connection, and sends the abort to the router."""
+
+    async def post(self, url, body, headers, patience):
+        return await asyncio.shield(super().post(url, body, headers, patience))
+
+    async def abort(self, rid):
+        is_cancelled = asyncio.current_task().cancelling()
+        self.servers = self.only_the_router if is_cancelled else super().servers
+        await super().abort(rid)
+
+    async def only_the_router(self):
+        return [self.site.backend_url]
+
+
+@breaks("backend.lost-is-aborted")
+class AbortsByAPartOfTheId(SoundGateway):
+    async def abort(self, rid):
+        await super().abort(rid[:8])
+
+
 @breaks("backend.lost-is-aborted")
 class AbortsOnlyWhenCancelled(SoundGateway):
     async def abort(self, rid):
@@ -202,8 +249,8 @@ class AbortsOnlyWhenCancelled(SoundGateway):
 
 @breaks("backend.silence-times-out")
 class GivesUpOnALongGeneration(SoundGateway):
-    async def post(self, path, body, headers, patience):
-        return await super().post(path, body, headers, min(patience, 300))
+    async def post(self, url, body, headers, patience):
+        return await super().post(url, body, headers, min(patience, 300))
 
 
 @breaks("cap.refuses-requests")
@@ -280,7 +327,14 @@ class LaterCallsActAtOnce(SoundGateway):
         return samples
 
 
-class Deviant(RecordsUnstreamedRepliesFirst, LaterCallsActAtOnce):
+class AbortsAtTheRouter(SoundGateway):
+    """slime's `abort-stops-at-the-router`."""
+
+    async def servers(self):
+        return [self.site.backend_url]
+
+
+class Deviant(RecordsUnstreamedRepliesFirst, LaterCallsActAtOnce, AbortsAtTheRouter):
     pass
 
 

@@ -31,6 +31,8 @@ class Session:
 
 
 class SoundGateway:
+    dialect, path = "openai", "/v1/chat/completions"
+    features = frozenset({"threads", "held_replies"})
     default_timeout = 5
 
     def __init__(self, site, max_turns_per_sid=None, **options):
@@ -38,7 +40,7 @@ class SoundGateway:
         self.loop = asyncio.get_running_loop()
         self.sessions = defaultdict(Session)
         self.app = web.Application()
-        self.app.router.add_post("/v1/chat/completions", self.handle)
+        self.app.router.add_post(self.path, self.handle)
 
     def open_session(self, sid, sampling_defaults=None, max_context_tokens=0):
         session = self.sessions[sid]
@@ -90,22 +92,33 @@ class SoundGateway:
         session.opened, session.admitted = True, session.admitted + 1
 
     async def handle(self, request):
-        body, sid = await request.json(), request.headers.get("Authorization", "Bearer default").removeprefix("Bearer ")
+        body, sid = (
+            await self.read(request),
+            request.headers.get("Authorization", "Bearer default").removeprefix("Bearer "),
+        )
         session = self.sessions[sid]
         self.admit(session)
         session.handlers.add(handler := asyncio.current_task())
         handler.add_done_callback(session.handlers.discard)
-        prompt = self.render(body["messages"])
+        prompt = self.render(body["messages"], body.get("tools"))
         turn = {"prompt_ids": prompt, "output_ids": [], "finish_reason": "length"}
         if self.has_room(session, prompt):
             turn |= await self.generate(sid, prompt, self.sampling_params(session, body, prompt))
-        reply = {"role": "assistant", "content": self.site.tokenizer.decode(turn["output_ids"]).strip()}
+        reply = self.parse(self.site.tokenizer.decode(turn["output_ids"]))
         return await self.deliver(
             request, body, sid, {"turn": turn, "prompt_messages": body["messages"], "response_message": reply}
         )
 
-    def render(self, messages):
-        return self.site.tokenizer.apply_chat_template(messages, add_generation_prompt=True, return_dict=False)
+    async def read(self, request):
+        return await request.json()
+
+    def render(self, messages, tools):
+        return self.site.tokenizer.apply_chat_template(
+            messages, tools=tools, add_generation_prompt=True, return_dict=False
+        )
+
+    def parse(self, output):
+        return {"role": "assistant", "content": output.strip()}
 
     def has_room(self, session, prompt):
         return not session.budget or len(prompt) < session.budget
@@ -124,7 +137,7 @@ class SoundGateway:
         rid, headers = self.new_rid(), {} if sid == "default" else {"X-SMG-Routing-Key": sid}
         body = {"rid": rid, "input_ids": prompt, "sampling_params": params, "return_logprob": True}
         try:
-            meta = json.loads(await self.post("generate", body, headers, 900))["meta_info"]
+            meta = json.loads(await self.post(f"{self.site.backend_url}/generate", body, headers, 900))["meta_info"]
         except (asyncio.CancelledError, aiohttp.ClientConnectionError):
             await self.abort(rid)
             raise
@@ -133,10 +146,15 @@ class SoundGateway:
 
     async def abort(self, rid):
         with suppress(aiohttp.ClientError):
-            await self.post("abort_request", {"rid": rid}, {}, 5)
+            for url in await self.servers():
+                await self.post(f"{url}/abort_request", {"rid": rid}, {}, 5)
 
-    async def post(self, path, body, headers, patience):
-        url, timeout = f"{self.site.backend_url}/{path}", aiohttp.ClientTimeout(sock_read=patience)
+    async def servers(self):
+        async with aiohttp.request("GET", f"{self.site.backend_url}/workers") as response:
+            return [worker["url"] for worker in (await response.json())["workers"]]
+
+    async def post(self, url, body, headers, patience):
+        timeout = aiohttp.ClientTimeout(sock_read=patience)
         async with aiohttp.request("POST", url, json=body, headers=headers, timeout=timeout) as response:
             response.raise_for_status()
             return await response.read()
@@ -147,27 +165,30 @@ class SoundGateway:
         )
         with suppress(ConnectionError):
             await response.prepare(request)
-            await response.write(self.spell(call, body.get("stream")).encode())
+            await response.write(self.spell(call, body).encode())
             self.record(sid, call)
         return response
 
-    def spell(self, call, stream):
-        turn = call["turn"]
-        ending = "length" if turn["finish_reason"] == "length" else "stop"
-        choice = {"delta" if stream else "message": call["response_message"], "finish_reason": ending}
+    def spell(self, call, body):
+        turn, message = call["turn"], self.for_the_client(call["response_message"])
+        ending = "tool_calls" if "tool_calls" in message else "length" if turn["finish_reason"] == "length" else "stop"
         usage = {"prompt_tokens": len(turn["prompt_ids"]), "completion_tokens": len(turn["output_ids"])}
-        text = json.dumps({"choices": [choice], "usage": usage})
-        return f"data: {text}\n\ndata: [DONE]\n\n" if stream else text
+        if not body.get("stream"):
+            return json.dumps({"choices": [{"message": message, "finish_reason": ending}], "usage": usage})
+        chunks = [{"choices": [{"delta": message, "finish_reason": ending}]}]
+        chunks += [{"choices": [], "usage": usage}] if body.get("stream_options", {}).get("include_usage") else []
+        return "".join(f"data: {data}\n\n" for data in (*map(json.dumps, chunks), "[DONE]"))
+
+    def for_the_client(self, message):
+        return message
 
     def record(self, sid, call):
         self.manager.record_turn(sid, **call)
 
 
 class Adapter:
-    dialect = "openai"
-
     def __init__(self, gateway_type=SoundGateway, known_deviations=()):
-        supports = EVERYTHING | {"threads", "held_replies"}
+        self.dialect, supports = gateway_type.dialect, EVERYTHING | gateway_type.features
         self.capabilities = Capabilities(
             name=gateway_type.__name__, layer="gateway", supports=supports, known_deviations=known_deviations
         )

@@ -6,13 +6,14 @@ from tests import support
 from tests.lifecycle import catalogue
 from tests.lifecycle.catalogue import FAULTS
 from tests.lifecycle.sound_gateway import Adapter, SoundGateway
+from tests.lifecycle.sound_variants import ABOUT_STOPPING
 from tests.support import blamed, check_only
 from trajspec.lifecycle import Rule
 from trajspec_conformance.check.suite import SEARCH
 from trajspec_conformance.check.waivers import Waiver
 from trajspec_conformance.lifecycle.cases.golden import golden_cases
 from trajspec_conformance.lifecycle.cases.probes import bystanders
-from trajspec_conformance.lifecycle.deviations import DEVIATIONS, OVERLAP, UNDELIVERED
+from trajspec_conformance.lifecycle.deviations import DEVIATIONS, LOST_ABORT, OVERLAP, UNDELIVERED
 from trajspec_conformance.lifecycle.laws import LAWS
 
 
@@ -91,6 +92,13 @@ def test_a_deviation_passes_only_where_it_is_excused(gateway_type, deviation, le
     for options in ({"strict": True}, {"excused": DEVIATIONS - {deviation}}):
         failures = check(gateway_type, about=[deviation], level=level, **options).failures
         assert [(one.finding.rule, one.finding.kind) for one in failures] == [(deviation, "deviation")]
+
+
+def test_an_abort_that_stops_at_the_router_passes_only_where_it_is_excused():
+    excused = check(catalogue.AbortsAtTheRouter, about=ABOUT_STOPPING)
+    assert excused.ok and [one.finding.rule for one in excused.known_deviations] == [LOST_ABORT]
+    (failure,) = check(catalogue.AbortsAtTheRouter, about=ABOUT_STOPPING, excused=()).failures
+    assert failure.finding.rule == LOST_ABORT and "404, and its generation runs on" in failure.finding.message
 
 
 def test_a_waiver_excuses_its_rule_and_the_check_goes_on_past_it():

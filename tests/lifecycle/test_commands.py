@@ -80,7 +80,7 @@ def test_nothing_is_left_behind_and_only_loopback_is_listened_on():
     with in_process(Adapter()) as gateway:
         for text in ("reset", "request a u:hi", "reset", "request a u:hi", "finish f"):
             assert gateway.ask(move(text)).error is None
-        assert [one.laddr.ip for one in process.net_connections() if one.status == "LISTEN"] == ["127.0.0.1"] * 2
+        assert [one.laddr.ip for one in process.net_connections() if one.status == "LISTEN"] == ["127.0.0.1"] * 3
     assert (process.num_fds(), threading.active_count()) == before
 
 

@@ -95,6 +95,9 @@ def test_a_misspelt_field_is_refused(body):
         parse_schedules(f"case name rule\n{body}")
 
 
+CONVERSE = move('converse turns=[{"text":"ok","tool_calls":[{"name":"f","arguments":{}}]}]')
+
+
 def test_the_chapter_defines_every_field_and_the_schema_accepts_every_move():
     rows = dict(re.findall(r"^\| `(\w+)` \| (.*) \|$", chapters()[CHAPTER], re.MULTILINE))
     for name, kind in (SCHEDULE | {"reset": GatewaySettings}).items():
@@ -102,7 +105,7 @@ def test_the_chapter_defines_every_field_and_the_schema_accepts_every_move():
             re.findall(r"`(\w+)`", rows[name])
         )
     one_of_each, validator = (
-        {one.op: json.loads(dumps(trace_line(one))) for one in MOVES},
+        {one.op: json.loads(dumps(trace_line(one))) for one in (*MOVES, CONVERSE)},
         Draft202012Validator(schema()),
     )
     assert one_of_each.keys() == {"reset", *SCHEDULE} and all(map(validator.is_valid, one_of_each.values()))

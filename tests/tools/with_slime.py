@@ -16,6 +16,7 @@ import pytest
 
 from tests.audit.recorded import endings
 from tests.audit.support import run, said
+from tests.lifecycle.test_round_trip import DROPS_TEXT, SORTS
 from tests.spec.test_pages import ROWS
 from trajspec_conformance import record
 from trajspec_conformance.lifecycle.deviations import DEVIATIONS
@@ -46,6 +47,12 @@ def test_slime_passes_with_its_deviations(run_trajspec, tmp_path, slime_checkout
     assert status == 0 and report["unsupported"] == []
     assert {one["rule"] for one in report["known_deviations"] if one["trace"]} == DEVIATIONS
     assert report_of(run_trajspec, tmp_path, name, "--source", slime_checkout, "--strict", "--fail-fast")[0] == 1
+
+
+def test_the_round_trip_names_what_slimes_openai_gateway_loses(run_trajspec, tmp_path, slime_checkout):
+    status, report = report_of(run_trajspec, tmp_path, "slime-openai", "--source", slime_checkout, "--max-loss", "0.1")
+    assert (status, [one["rule"] for one in report["failures"]]) == (1, ["max-loss"])
+    assert {DROPS_TEXT, SORTS} <= {one["cause"] for one in report["profile"]["causes"]}
 
 
 def test_a_renamed_fork_of_slime_is_found(run_trajspec, tmp_path, slime_checkout):

@@ -32,8 +32,8 @@ def converse(rig: Rig, line: Line) -> Line:
             results = [f"Result {number}.{at}: done." for at in range(len(calls))]
             history += rig.client.echo(evolve(reply, tool_calls=calls), results)
             has_results = bool(calls)
-        answer = rig.play({"op": "finish", "id": "the finish", "sid": sid, "base_sample": dict(BASE_SAMPLE)})
-        return {"round_trips": trips, "samples": _event(answer, "return", "the finish does not return")["samples"]}
+        rig.play({"op": "finish", "id": "the finish", "sid": sid, "base_sample": dict(BASE_SAMPLE)})
+        return {"round_trips": trips, "samples": _event(rig, "return", "the finish does not return")["samples"]}
     except _BrokeOff as reason:
         return {"round_trips": trips, "broke_off": str(reason)}
 
@@ -43,23 +43,30 @@ def _round_trip(rig: Rig, name: str, question: Question, utterance: Line) -> tup
         output = output_for(rig.tokenizer, utterance, question.tools)
     except (TemplateError, TypeError) as error:
         raise _BrokeOff(f"the chat template refuses {name}: {error}") from None
-    prompt_ids = _event(rig.ask(name, question), "generation", f"{name} does not reach the backend")["input_ids"] or []
+    rig.ask(name, question)
+    prompt_ids = _event(rig, "generation", f"{name} does not reach the backend")["input_ids"] or []
     output_ids = rig.tokenizer.encode(output, add_special_tokens=False)
     sampled = {"output_ids": output_ids, "output_log_probs": logprobs_for(len(prompt_ids), output_ids)}
-    got = _event(rig.play({"op": "generate", "id": name} | sampled), "reply", f"{name} gets no reply")
-    if got["status"] != 200:
-        raise _BrokeOff(f"{name} gets status {got['status']}")
+    rig.play({"op": "generate", "id": name} | sampled)
+    got = _event(rig, "reply", f"{name} gets no reply")
     reply = rig.replies[name]
     texts = {"prompt": rig.tokenizer.decode(prompt_ids), "output": rig.tokenizer.decode(output_ids)}
     received = {"reasoning": reply.reasoning, "text": reply.text, "tool_calls": got["tool_calls"]}
     return {"prompt_ids": prompt_ids, "output_ids": output_ids} | texts | received, reply
 
 
-def _event(answer: Line, kind: str, otherwise: str) -> Line:
-    found: Line | None = next((one for one in answer["seen"] if one["event"] == kind), None)
-    if found is None or found.get("error"):
-        raise _BrokeOff(f"{otherwise}: {found['error']}" if found else otherwise)
-    return found
+def _event(rig: Rig, kind: str, otherwise: str) -> Line:
+    seen: list[Line] = rig.wait_for_anything()["seen"]
+    for one in seen:
+        if one["event"] == "reply" and one["status"] != 200:
+            raise _BrokeOff(
+                f"{one['id']} " + (f"gets status {one['status']}" if one["status"] else "loses its connection")
+            )
+        if one.get("error"):
+            raise _BrokeOff(f"{otherwise}: {one['error']}")
+        if one["event"] == kind:
+            return one
+    raise _BrokeOff(otherwise)
 
 
 def _edited(call: ToolCall, client: str, tools: Sequence[Line]) -> ToolCall:

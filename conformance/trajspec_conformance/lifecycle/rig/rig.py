@@ -75,6 +75,12 @@ class Rig:
             self._tasks[name] = self._stage.server.create_task(asking)
         return self._answer
 
+    def wait_for_anything(self) -> Line:
+        """The answer to the latest move, given a little real time if that is still empty."""
+        with self._stage.clock.in_force():
+            self._stage.wait_until(lambda: self._answer["seen"])
+        return self._answer
+
     def close(self) -> None:
         self._answer = {"seen": []}
         # The verdict is in. What will not shut down loses its sockets all the same.

@@ -98,6 +98,13 @@ class Stage:
                 return
         self._run_until_idle()
 
+    def wait_until(self, has_happened: Callable[[], object]) -> None:
+        """In real time, for work that it cannot see, as on the threads of a tokenizer's native code."""
+        quiet = _Quiet()
+        while not has_happened() and quiet.seconds() < IGNORED_SECONDS:
+            self.server.selector.select(0.01)
+            self.settle()
+
     def advance(self, seconds: float) -> None:
         """However short the naps, the clock stops for them only once in `NAP_SECONDS`."""
         clock, end = self.clock, self.clock.now + seconds + OVERSHOOT_SECONDS

@@ -10,6 +10,10 @@ from collections.abc import Sequence
 from trajspec_conformance.trace.answers import RoundTrip, ToolCall
 from trajspec_conformance.trace.schedule import Utterance
 
+STRIPS_REASONING = "the prompt leaves out earlier reasoning"
+END_OF_REASONING = "</think>"
+END_TOKEN_CHARACTERS = 4
+
 
 def cause_of_loss(turns: Sequence[Utterance], trips: Sequence[RoundTrip], at: int) -> str:
     said, trip, later_trips = turns[at], trips[at], trips[at + 1 :]
@@ -32,9 +36,7 @@ def cause_of_loss(turns: Sequence[Utterance], trips: Sequence[RoundTrip], at: in
 def _what_is_missing(said: Utterance, trip: RoundTrip, prompt: str) -> str | None:
     received = trip.reasoning + trip.text
     if said.reasoning not in prompt:
-        return (
-            "the prompt leaves out earlier reasoning" if said.reasoning in received else "the gateway drops reasoning"
-        )
+        return STRIPS_REASONING if said.reasoning in received else "the gateway drops reasoning"
     if said.text not in prompt:
         what = _its_text(said)
         return f"the prompt leaves out {what}" if said.text in received else f"the gateway drops {what}"
@@ -42,7 +44,7 @@ def _what_is_missing(said: Utterance, trip: RoundTrip, prompt: str) -> str | Non
         return "the gateway drops some of the tool calls of a reply"
     if trip.tool_calls and [*map(_in_any_order, trip.tool_calls)] != [*map(_in_any_order, said.tool_calls)]:
         return "the gateway changes a tool call"
-    if any(_last_word(call) not in prompt for call in said.tool_calls):
+    if any(_path_in(call) not in prompt for call in said.tool_calls):
         return "the prompt leaves out a tool call"
     return None
 
@@ -53,9 +55,11 @@ def _what_has_moved(said: Utterance, trip: RoundTrip, prompt: str) -> str:
             return "the gateway sorts or reorders the arguments of a tool call"
     if not prompt.startswith(trip.prompt):
         return "the prompt changes before the reply"
-    if trip.text.strip() != said.text and trip.tool_calls and not said.reasoning:
-        return "the gateway adds to the text of a reply, as by leaving the end token in it"
+    if trip.text and trip.tool_calls and trip.output.endswith(trip.text[-END_TOKEN_CHARACTERS:]):
+        return "the gateway leaves the end token in the text before a tool call"
     echoed = prompt[len(trip.prompt) :]
+    if END_OF_REASONING in trip.output and END_OF_REASONING not in echoed[: len(trip.output)]:
+        return STRIPS_REASONING  # Which may be empty.
     if _without_spaces(echoed).startswith(_without_spaces(trip.output)):
         return "the reply comes back with other white space"
     if sorted(echoed[: len(trip.output)]) == sorted(trip.output):
@@ -71,8 +75,8 @@ def _in_any_order(call: ToolCall) -> object:
     return call.name, call.arguments
 
 
-def _last_word(call: ToolCall) -> str:
-    """Of its arguments' values, one that no way of quoting would change. The name also stands among the tools."""
+def _path_in(call: ToolCall) -> str:
+    """No way of quoting changes it, and no two calls of a session share it."""
     return str(call.arguments.get("path", call.name))
 
 
