@@ -5,7 +5,7 @@ from math import nan
 
 import pytest
 
-from tests.faults.catalogue import clips_reward, drift, requesting
+from tests.faults.catalogue import clips_reward, drift, requesting, stops_after
 from tests.faults.wrappers import Variant, around, exports
 from tests.support import check
 from trajspec import Drift
@@ -75,6 +75,12 @@ def test_a_witness_keeps_nothing_that_the_failure_does_not_need():
     start, call, request = failure.witness
     assert (turns, tokens, start.fork_threshold_tokens, request.max_sample_tokens) == (1, 2, None, 0)
     assert not call.metadata and "reasoning_content" not in call.response_message
+
+
+@pytest.mark.slow
+def test_a_fault_that_needs_many_turns_is_shown_with_short_ones():
+    _, turns, tokens = only_failure(Variant(stops_after(200)))
+    assert (turns, tokens) == (201, 2)
 
 
 def test_a_copy_with_nan_is_no_smaller_trace():

@@ -12,7 +12,7 @@ from trajspec.lifecycle import Rule
 from trajspec_conformance.check.suite import SEARCH
 from trajspec_conformance.check.waivers import Waiver
 from trajspec_conformance.lifecycle.cases.golden import golden_cases
-from trajspec_conformance.lifecycle.cases.probes import bystanders
+from trajspec_conformance.lifecycle.cases.probes import bystanders, races
 from trajspec_conformance.lifecycle.deviations import DEVIATIONS, LOST_ABORT, OVERLAP, UNDELIVERED
 from trajspec_conformance.lifecycle.laws import LAWS
 
@@ -66,6 +66,15 @@ def test_recording_before_the_reply_is_one_cause():
         about=[Rule.REPLY_RECORDED, *(one for one in Rule if one.startswith("disconnect."))],
     )
     assert support.blamed(report.failures) == ["reply.is-recorded"]
+
+
+def test_a_wait_on_the_wrong_loop_is_not_blamed_on_a_deviation_beside_it():
+    class Both(catalogue.WaitsOnTheWrongLoop, catalogue.AbortsAtTheRouter):
+        pass
+
+    cases = [case for case in races() if case.name.startswith("race/fail-cancellation-true-stream-false")]
+    rules = blamed(check_only(Adapter(Both, DEVIATIONS), cases).failures)
+    assert rules and Rule.BACKEND_LOST not in rules
 
 
 def test_a_sound_gateway_passes_and_is_told_that_it_needs_no_excuse():

@@ -111,6 +111,18 @@ class WitnessFinder:
         return self._renamed(shown_once or self._seen, ISOLATED, AFTER_OTHERS)
 
     def _shrunk(self, operations: list[Operation], *, restarting: bool) -> list[Operation]:
+        """Each of the two stages has a budget, so a trace that has to stay long is made plain all the same."""
+        shorter = self._within_budget(operations, [last_session_alone, fewer_operations], restarting=restarting)
+        if restarting:
+            return shorter
+        simplifiers = self._suite.simplifiers
+        if self._seen.case.text and all(len(dumps(request_line(one))) < READABLE_CHARACTERS for one in operations):
+            simplifiers = [*map(_only_shortening, simplifiers)]
+        return self._within_budget(shorter, [*simplifiers, fewer_operations], restarting=False)
+
+    def _within_budget(
+        self, operations: list[Operation], simplifiers: Sequence[Simplifier], *, restarting: bool
+    ) -> list[Operation]:
         spent = 0
 
         def still_fails(candidate: list[Operation]) -> bool | None:
@@ -124,10 +136,7 @@ class WitnessFinder:
             spent += sum(map(_cost, steps))
             return self._first_sighting(steps) is not None
 
-        simplifiers = () if restarting else self._suite.simplifiers
-        if self._seen.case.text and all(len(dumps(request_line(one))) < READABLE_CHARACTERS for one in operations):
-            simplifiers = [*map(_only_shortening, simplifiers)]
-        return shrink(operations, [last_session_alone, fewer_operations, *simplifiers], still_fails)
+        return shrink(operations, simplifiers, still_fails)
 
     def _repeated(self, trace: Sequence[Operation]) -> list[Sequence[Operation]]:
         """A long trace, or one that ends the process, is played fewer times."""

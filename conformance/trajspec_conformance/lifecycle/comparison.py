@@ -47,14 +47,7 @@ class Comparison:
             return suspecting(
                 world.rules or {Rule.OPEN_TWICE}, f"the open was {'' if answer.rejected else 'not '}rejected"
             )
-        actual = list(answer.seen or ())
-        missing = [expected for expected in world.expected if not any(_is_same(expected.seen, one) for one in actual)]
-        extra = [
-            one
-            for at, one in enumerate(actual)
-            if not any(_is_same(expected.seen, one) for expected in world.expected)
-            or any(_is_same(one, other) for other in actual[:at])
-        ]
+        actual, (missing, extra) = list(answer.seen or ()), unmatched(world, answer)
         if missing or extra:
             said = (
                 ", ".join(map(_in_words, some)) or "nothing happens"
@@ -62,6 +55,7 @@ class Comparison:
             )
             rules = _for_missing(missing[0]) if missing else _for_extra(world, line, extra[0])
             rules |= {REFUSALS[one.status] for one in extra if one.status in REFUSALS}
+            rules |= {Rule.CLOSE_WAITS} if Rule.CLOSE_TIMEOUT in rules else set()  # A wrong wait spoils its timeout.
             return suspecting(rules, "{}; expected: {}".format(*said))
         for expected in (expected for expected in world.expected if expected.seen.event == "return"):
             found = next(one for one in actual if _is_same(expected.seen, one))
@@ -120,6 +114,19 @@ class Comparison:
         """A recording may leave out a part of what was seen. An implementation may not."""
         if wanted is not UNSET and wanted != found and (found is not UNSET or self.declared is not None):
             yield f"{name} is {'missing' if found is UNSET else brief(found)}, expected {brief(wanted)}"
+
+
+def unmatched(world: World, answer: Answer) -> tuple[list[Expected], list[Seen]]:
+    """What should have happened and did not, and the other way round."""
+    actual = answer.seen or ()
+    missing = [expected for expected in world.expected if not any(_is_same(expected.seen, one) for one in actual)]
+    extra = [
+        one
+        for at, one in enumerate(actual)
+        if not any(_is_same(expected.seen, one) for expected in world.expected)
+        or any(_is_same(one, other) for other in actual[:at])
+    ]
+    return missing, extra
 
 
 def _is_same(one: Seen, other: Seen) -> bool:

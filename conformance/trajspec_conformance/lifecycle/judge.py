@@ -11,7 +11,7 @@ from attrs import evolve
 
 from trajspec_conformance.check.finding import Finding, Judgement
 from trajspec_conformance.lifecycle.blame import OF_ONE_FIELD, suspecting
-from trajspec_conformance.lifecycle.comparison import Comparison
+from trajspec_conformance.lifecycle.comparison import Comparison, unmatched
 from trajspec_conformance.lifecycle.deviations import DEVIATIONS
 from trajspec_conformance.lifecycle.laws import LawJudge
 from trajspec_conformance.lifecycle.oracle import World
@@ -74,7 +74,8 @@ class RuleJudge:
         nearest = [at for at, distance in enumerate(distances) if distance == min(distances)]
         if wrong_events[nearest[0]]:
             self._worlds = []
-            return wrong[0]
+            counts = [len(missing) + len(extra) for missing, extra in (unmatched(one, answer) for one in worlds)]
+            return wrong[counts.index(min(counts))]
         self._worlds = [worlds[at] for at in nearest]
         shown = [
             evolve(wrong[ruled_out][0], rule=name, kind="deviation", suspects=frozenset())
