@@ -9,13 +9,14 @@ import atexit
 import gc
 import hashlib
 import os
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import chdir, contextmanager
+from collections.abc import Callable, Sequence
+from contextlib import chdir
 from typing import Unpack
 
 import pytest
 from attrs import evolve
 
+from trajspec_conformance.check.garbage import rare_garbage_scans
 from trajspec_conformance.check.report import Cause
 from trajspec_conformance.check.run import Check
 from trajspec_conformance.errors import CannotJudge
@@ -39,7 +40,7 @@ def conformance_tests(impl: str | Adapter | None = None, **arguments: Unpack[Arg
     @pytest.mark.parametrize("case", [*cases, WHOLE_RUN], ids=lambda case: case.name)
     def test_conformance(case: Case, request: pytest.FixtureRequest, tmp_path_factory: pytest.TempPathFactory) -> None:
         # A fixture may have left the folder that adapters and sources are named from.
-        with chdir(invocation.target.folder), _with_rare_garbage_scans():
+        with chdir(invocation.target.folder), rare_garbage_scans():
             tests.run(case, request, tmp_path_factory)
 
     return test_conformance
@@ -97,22 +98,6 @@ class _Tests:
             # Under pytest-xdist no other test may get to hear of the failures that stopped this process's run.
             return check.failures, None
         return [check.failures[position] for position in result.failures], OUTCOME_NOTES.get(result.outcome)
-
-
-@contextmanager
-def _with_rare_garbage_scans() -> Iterator[None]:
-    """Traces are many small objects without cycles. To freeze and thaw makes them old without a scan."""
-    before, is_ours = gc.get_threshold(), not gc.get_freeze_count()
-    gc.set_threshold(100_000)
-    if is_ours:
-        gc.freeze()
-    try:
-        yield
-    finally:
-        if is_ours:
-            gc.freeze()
-            gc.unfreeze()
-        gc.set_threshold(*before)
 
 
 def _first_test_of(cause: Cause, test: str, request: pytest.FixtureRequest, temporary: pytest.TempPathFactory) -> str:

@@ -5,10 +5,12 @@ import json
 import pytest
 
 from tests.audit.support import DATA, FIRST, export
+from trajspec import JsonObject, Tokens
 from trajspec_conformance.trace import builders
 from trajspec_conformance.trace.decoding import decode_operation
 from trajspec_conformance.trace.editing import changed, without
 from trajspec_conformance.trace.encoding import CompactEncoder, request_line, trace_line
+from trajspec_conformance.trace.json_text import as_ascii, parse
 from trajspec_conformance.trace.plain import dumps
 from trajspec_conformance.trace.reader import read_trace
 from trajspec_conformance.trace.resolving import Resolver
@@ -52,3 +54,9 @@ def test_compact_lines_read_back_as_the_same_text():
     assert sum("extends" in line for line in compact) > 50 and "extends" in compact[-1]
     read_back = map(Resolver().whole, map(decode_operation, compact))
     assert [dumps(trace_line(one)) for one in read_back] == [dumps(trace_line(one)) for one in operations]
+
+
+@pytest.mark.parametrize("value", [float("nan"), float("-inf"), "\ud83d", "é", None, 2**70, 1e30, 1.0, -0.0, "\n"])
+def test_a_request_is_ascii_and_says_what_json_would(value):
+    line = {"said": JsonObject({"b": [value], "a": 1}), "ids": Tokens.of([2**64 - 1])}
+    assert as_ascii(line).isascii() and repr(parse(as_ascii(line))) == repr(json.loads(dumps(line)))

@@ -3,7 +3,7 @@
 import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from itertools import count
 from types import MappingProxyType
 
@@ -12,6 +12,7 @@ from attrs import define, evolve, field, frozen
 from trajspec_conformance.check.causes import Causes
 from trajspec_conformance.check.excuses import Excuses
 from trajspec_conformance.check.finding import NONDETERMINISTIC, Finding
+from trajspec_conformance.check.garbage import rare_garbage_scans
 from trajspec_conformance.check.report import Branch, CaseResult, Cause, Profile, Report
 from trajspec_conformance.check.suite import PROFILE, SEARCH, Suite, Sweep
 from trajspec_conformance.check.trial import Trial
@@ -123,7 +124,9 @@ class _Run:
         if case is SEARCH:
             from trajspec_conformance.check.machine import search
 
-            search(self._suite.machine(), lambda: self._trial(case, tally), self._options.seed + (round_number << 32))
+            seed = self._options.seed + (round_number << 32)
+            with nullcontext() if round_number else rare_garbage_scans():  # Hypothesis begins with a whole scan.
+                search(self._suite.machine(), lambda: self._trial(case, tally), seed)
         elif isinstance(case, Sweep):
             self._sweep(case, tally)
         elif case is PROFILE:

@@ -10,13 +10,13 @@ from typing import Any
 from attrs import define, field
 
 import trajspec
-from trajspec import Rule
+from trajspec import JsonObject, Rule
 from trajspec_conformance.check.machine import Referee, TrialMachine
 from trajspec_conformance.manager import clients
 from trajspec_conformance.manager.clients import Exchange, Request
 from trajspec_conformance.manager.inputs.draws import Draws
 from trajspec_conformance.manager.inputs.hints import Hints
-from trajspec_conformance.trace.builders import SID, Message, drop, export, reset, status, tree
+from trajspec_conformance.trace.builders import SID, Message, drop, export, record, reset, status, tree
 from trajspec_conformance.trace.editing import changed
 from trajspec_conformance.trace.live_sessions import SessionKey
 from trajspec_conformance.trace.operations import Operation, RecordTurn
@@ -44,6 +44,7 @@ class CallingMachine(TrialMachine):
         self._thresholds: dict[int, int] = {}  # By instance, as they act.
         self._sessions: dict[SessionKey, _Session] = {}
         self._key = 0, SID
+        self._messages: dict[int, tuple[Message, JsonObject]] = {}  # By `id`, with the original kept alive.
 
     # What a subclass may use.
 
@@ -61,10 +62,8 @@ class CallingMachine(TrialMachine):
         **fields: object,
     ) -> None:
         """A `record_turn` in the current session. `fields` are its other arguments, such as `metadata`."""
-        exchange = Exchange([*map(dict, history)], list(prompt), None if reply is None else dict(reply), list(output))
-        session = self._sessions.setdefault(self._key, _Session(LONGEST_SEED))
-        session.exchanges += [exchange] * bool(history)
-        self._play_here(exchange.call(**fields))
+        said = None if reply is None else dict(reply)
+        self._call(Exchange([*map(dict, history)], list(prompt), said, list(output)), **fields)
 
     def export(self, **arguments: Any) -> None:
         """A `get_trajectory` of the current session."""
@@ -79,6 +78,20 @@ class CallingMachine(TrialMachine):
     @property
     def _exchanges(self) -> Sequence[Exchange]:
         return self._sessions[self._key].exchanges if self._key in self._sessions else ()
+
+    def _call(self, exchange: Exchange, **fields: object) -> None:
+        session = self._sessions.setdefault(self._key, _Session(LONGEST_SEED))
+        session.exchanges += [exchange] * bool(exchange.history)
+        reply = None if exchange.reply is None else self._frozen(exchange.reply)
+        self._play_here(
+            record([*map(self._frozen, exchange.history)], reply, exchange.prompt, exchange.output, **fields)
+        )
+
+    def _frozen(self, said: Message) -> JsonObject:
+        """Once, however many histories repeat it."""
+        if id(said) not in self._messages:
+            self._messages[id(said)] = said, JsonObject(said)
+        return self._messages[id(said)][1]
 
     def _draws(self, roll: int) -> Draws:
         return Draws(self.referee.dice(roll), self._hints, self._thresholds[self._key[0]])
@@ -132,7 +145,7 @@ class CallingMachine(TrialMachine):
         odd = dice.pick([None, {}, said | {"role": "user"}]) if takes("odd_messages") and dice.chance(0.05) else said
         exchange = Exchange(history, prompt if prompt or takes("empty_turns") else [1], odd, output)
         fields = {"metadata": draws.metadata()} if dice.chance(0.2) else {}
-        self.call(exchange.history, odd, exchange.prompt, output, turn=draws.turn_fields(exchange), **fields)
+        self._call(exchange, turn=draws.turn_fields(exchange), **fields)
         self._play_here(*[status()] * dice.chance(0.2))
 
     def _replay(self, draws: Draws, call: RecordTurn) -> None:

@@ -1,6 +1,5 @@
 """Answering a manager's lines with a Python adapter."""
 
-import json
 import sys
 import traceback
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
@@ -11,6 +10,7 @@ from trajspec_conformance.manager.protocol import Adapter
 from trajspec_conformance.trace import DEFAULT_RECURSION_LIMIT, Line
 from trajspec_conformance.trace.arguments import arguments_of
 from trajspec_conformance.trace.extends import LineExpander
+from trajspec_conformance.trace.json_text import parse
 from trajspec_conformance.trace.live_sessions import Address
 from trajspec_conformance.wire.host import Host
 from trajspec_conformance.wire.side_effects import SideEffects
@@ -27,7 +27,7 @@ class ManagerHost(Host):
 
     def prepare(self, line: Line, text: bytes) -> Callable[[], Line]:
         address, arguments = Address.of(line), arguments_of(self._passed.whole(line))
-        self._side_effects.watch(address, arguments, arguments_of(self._pristine.whole(json.loads(text))))
+        self._side_effects.watch(address, arguments, arguments_of(self._pristine.whole(parse(text))))
         instance, _ = address.key
         if address.op == "reset":
             self._recursion_limits[instance] = line.get("recursion_limit", DEFAULT_RECURSION_LIMIT)

@@ -58,6 +58,8 @@ class RuleJudge:
         return Judgement(unsafe, ruling.answer, by_the_laws.not_compared)
 
     def _differences(self, operation: Operation, ruling: Ruling, expected: Answer, actual: Answer) -> Iterator[Finding]:
+        if expected is actual:  # As when both say nothing.
+            return
         if isinstance(operation, RecordTurn):
             crashed = operation.valid and actual.rejected  # Reported as such.
             if expected.rejected != actual.rejected and not crashed:

@@ -1,6 +1,5 @@
 """From JSON to typed operations and answers."""
 
-import json
 import re
 from collections.abc import Iterable
 from math import nan
@@ -19,14 +18,6 @@ Value = TypeVar("Value")
 
 class Malformed(ValueError):
     """JSON that is not a line of a trace. The message starts with the field."""
-
-
-def parse(text: bytes) -> object:
-    """msgspec reads numbers several times as fast, but refuses the NaN and lone surrogates that `json` writes."""
-    try:
-        return msgspec.json.decode(text)
-    except ValueError:
-        return json.loads(text.decode(errors="surrogatepass"))
 
 
 def decode_operation(line: object) -> Operation:

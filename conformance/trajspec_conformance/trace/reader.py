@@ -9,8 +9,9 @@ from typing import TypeVar
 from trajspec import BaseSample
 from trajspec_conformance.errors import CannotJudge
 from trajspec_conformance.trace import MAX_NESTING
-from trajspec_conformance.trace.decoding import Malformed, decode_operation, parse
+from trajspec_conformance.trace.decoding import Malformed, decode_operation
 from trajspec_conformance.trace.expansion import WHEN_SPELLED_OUT, Expansion
+from trajspec_conformance.trace.json_text import parse
 from trajspec_conformance.trace.lines import Warn, lines_of
 from trajspec_conformance.trace.operations import GetTrajectory, Operation, Unrecorded
 from trajspec_conformance.trace.resolving import Resolver

@@ -1,6 +1,5 @@
 """The implementation's end of the protocol, for a Python adapter: one line in, one line out."""
 
-import json
 import os
 import sys
 import traceback
@@ -13,6 +12,7 @@ from attrs import asdict, evolve
 
 from trajspec_conformance.errors import CannotJudge, describe
 from trajspec_conformance.trace import PROTOCOL_VERSION, Line
+from trajspec_conformance.trace.json_text import parse
 from trajspec_conformance.trace.plain import dumps
 from trajspec_conformance.wire.capabilities import HARNESS_FEATURES, Hello
 from trajspec_conformance.wire.inspector import QUESTIONS, Inspector
@@ -32,7 +32,7 @@ class Host(ABC):
 
     def answer(self, text: bytes) -> str:
         """Whatever the implementation raises is part of the answer. A bad request raises here."""
-        line = json.loads(text)
+        line = parse(text)
         if line["op"] == "hello":
             return dumps(
                 asdict(Hello(version=PROTOCOL_VERSION, capabilities=self.capabilities, worker=True, inspects=True))

@@ -8,8 +8,9 @@ from typing import Self
 from trajspec_conformance.errors import CannotJudge
 from trajspec_conformance.trace import Line
 from trajspec_conformance.trace.answers import Answer, MalformedAnswer
-from trajspec_conformance.trace.decoding import Malformed, decode_answer, parse
+from trajspec_conformance.trace.decoding import Malformed, decode_answer
 from trajspec_conformance.trace.encoding import CompactEncoder, WholeEncoder
+from trajspec_conformance.trace.json_text import as_ascii, parse
 from trajspec_conformance.trace.operations import GetTrajectory, Operation
 from trajspec_conformance.trace.plain import dumps
 from trajspec_conformance.wire.capabilities import Capabilities
@@ -51,7 +52,7 @@ class Implementation(ABC):
 
     def _request(self, operation: Operation) -> bytes:
         if "extends" in self.capabilities.supports:
-            return dumps(self._compact.request_line(operation)).encode()
+            return as_ascii(self._compact.request_line(operation))
         return self._whole.request_text(operation).encode()
 
 

@@ -38,8 +38,9 @@ class SideEffects:
         if _picture(self._returned[0]) != self._returned[1]:
             effects.append("the samples of the export before were changed afterwards")
         samples = answer.get("samples", ())
-        effects += self._shared_between([row for row in samples if isinstance(row, Mapping)])
-        self._ended, self._returned = [] if effects else calls, (samples, _picture(samples))
+        rows = [row for row in samples if isinstance(row, Mapping)]
+        effects += self._shared_between(rows)
+        self._ended, self._returned = [] if effects else calls, (samples, _picture(rows))
         return {"side_effects": sorted(set(effects))} if effects else {}
 
     def _shared_between(self, samples: list[Mapping[str, object]]) -> list[str]:
