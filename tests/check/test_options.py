@@ -2,7 +2,7 @@
 
 import pytest
 
-from trajspec_conformance.lifecycle.rig.tokenizer import Tokenizer
+from trajspec_conformance.lifecycle.tokenizer import Tokenizer
 
 MANAGER = """
 from tests.faults.harmless import row_per_call

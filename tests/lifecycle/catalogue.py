@@ -1,6 +1,7 @@
 """Gateways with one fault each, and the rule that a check must blame; and some that only look different."""
 
 import asyncio
+import json
 from contextlib import suppress
 from copy import deepcopy
 
@@ -9,7 +10,7 @@ from aiohttp import web
 from attrs import evolve
 
 from tests.lifecycle.sound_gateway import Adapter, SoundGateway
-from tests.lifecycle.sound_variants import AnthropicGateway, ToolGateway
+from tests.lifecycle.sound_variants import AnthropicGateway, StreamsFromTheBackend, ToolGateway
 from trajspec_conformance.lifecycle.deviations import DEVIATIONS
 
 FAULTS = {}
@@ -86,7 +87,38 @@ class LeavesOutTheToolCalls(ToolGateway):
 @breaks("reply.carries-output")
 class NumbersNoStreamedToolCall(ToolGateway):
     def spell(self, call, body):
-        return super().spell(call, body).replace('"index"', '"position"')
+        return super().spell(call, body).replace('"index": 0, "id"', '"id"')
+
+
+@breaks("reply.carries-output")
+class NumbersNoChoice(SoundGateway):
+    def spell(self, call, body):
+        return super().spell(call, body).replace('"index": 0, "delta"', '"delta"')
+
+
+@breaks("reply.carries-output")
+class GivesNoRole(SoundGateway):
+    def for_the_client(self, message):
+        return {"content": message["content"]}
+
+
+@breaks("reply.carries-output")
+class GivesOpenAIsStopReasons(AnthropicGateway):
+    def spell(self, call, body):
+        return super().spell(call, body).replace("end_turn", "stop")
+
+
+@breaks("reply.carries-output")
+class ReadsTheBackendsFirstChunk(StreamsFromTheBackend):
+    def last_chunk(self, chunks):
+        return json.dumps(chunks[0] | {"meta_info": chunks[0]["meta_info"] | {"finish_reason": {"type": "stop"}}})
+
+
+@breaks("request.generates")
+class SendsItsLimitAsAFloat(SoundGateway):
+    def sampling_params(self, session, body, prompt):
+        params = super().sampling_params(session, body, prompt)
+        return params | {"max_new_tokens": float(params["max_new_tokens"])}
 
 
 @breaks("reply.is-recorded", "delivered-once")

@@ -175,8 +175,9 @@ class SoundGateway:
         usage = {"prompt_tokens": len(turn["prompt_ids"]), "completion_tokens": len(turn["output_ids"])}
         if not body.get("stream"):
             return json.dumps({"choices": [{"message": message, "finish_reason": ending}], "usage": usage})
-        chunks = [{"choices": [{"delta": message, "finish_reason": ending}]}]
+        chunks = [{"choices": [{"index": 0, "delta": message, "finish_reason": ending}]}]
         chunks += [{"choices": [], "usage": usage}] if body.get("stream_options", {}).get("include_usage") else []
+        chunks = [chunk | {"object": "chat.completion.chunk"} for chunk in chunks]
         return "".join(f"data: {data}\n\n" for data in (*map(json.dumps, chunks), "[DONE]"))
 
     def for_the_client(self, message):

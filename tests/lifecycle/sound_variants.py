@@ -7,6 +7,7 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from dataclasses import dataclass, field
 from time import monotonic
 
 from aiohttp import web
@@ -123,7 +124,39 @@ class HasNoRouter(SoundGateway):
 class StreamsFromTheBackend(SoundGateway):
     async def post(self, url, body, headers, patience):
         answer = await super().post(url, body | {"stream": True}, headers, patience)
-        return answer.partition(b"\n")[0].removeprefix(b"data: ")
+        chunks = [json.loads(line.removeprefix(b"data: ")) for line in answer.split(b"\n\n") if b"{" in line]
+        return chunks and self.last_chunk(chunks)
+
+    def last_chunk(self, chunks):
+        return json.dumps(chunks[-1])
+
+
+class WorksInTheBackground(SoundGateway):
+    """It has a task and a thread, and waits for both when it shuts down."""
+
+    def __init__(self, site, **options):
+        super().__init__(site, **options)
+        self.is_running = True
+        self.app.cleanup_ctx.append(self.background)
+
+    async def background(self, app):
+        stop = asyncio.Event()
+        task, thread = asyncio.create_task(stop.wait()), threading.Thread(target=self.flush)
+        thread.start()
+        yield
+        self.is_running = False
+        stop.set()
+        await task
+        thread.join()
+
+    def flush(self):
+        while self.is_running:
+            time.sleep(30)
+
+
+class PassesTemplateVariables(SoundGateway):
+    def render(self, messages, tools):
+        return self.site.tokenizer.apply_chat_template(messages, add_generation_prompt=True, think=True)["input_ids"]
 
 
 class PollsTheMonotonicClock(SoundGateway):
@@ -140,6 +173,21 @@ class PollsTheMonotonicClock(SoundGateway):
 class ImportsTheClockByName(PollsTheMonotonicClock):
     def now(self):
         return monotonic()
+
+
+class TakesTheClockAsAnArgument(PollsTheMonotonicClock):
+    def now(self, clock=time.monotonic):
+        return clock()
+
+
+@dataclass
+class Stamp:
+    at: float = field(default_factory=time.monotonic)
+
+
+class StampsTheTime(PollsTheMonotonicClock):
+    def now(self):
+        return Stamp().at
 
 
 class PollsTheWallClock(PollsTheMonotonicClock):

@@ -11,7 +11,7 @@ from tests.support import blamed, check_only
 from trajspec_conformance import CannotJudge
 from trajspec_conformance.adapters.registry import load_adapter
 from trajspec_conformance.check.suite import PROFILE
-from trajspec_conformance.lifecycle.rig.tokenizer import CHAT_TEMPLATE
+from trajspec_conformance.lifecycle.tokenizer import CHAT_TEMPLATE
 from trajspec_conformance.wire.implementation import InProcess
 from trajspec_conformance.wiring import Target
 from trajspec_conformance.worker import host_for
@@ -65,6 +65,17 @@ class RecordsAnotherMessage(ToolGateway):
         super().record(sid, call | {"response_message": call["response_message"] | {"refusal": None}})
 
 
+class CallsItReasoning(ToolGateway):
+    async def read(self, request):
+        body = await super().read(request)
+        for message in (one for one in body["messages"] if "reasoning" in one):
+            message["reasoning_content"] = message.pop("reasoning")
+        return body
+
+    def for_the_client(self, message):
+        return {name.removesuffix("_content"): part for name, part in super().for_the_client(message).items()}
+
+
 class RestoresTheDefaults(ToolGateway):
     def render(self, messages, tools):
         for call in (call for message in messages for call in message.get("tool_calls", ())):
@@ -104,6 +115,7 @@ def model_folder(tmp_path):
     ("gateway_type", "causes"),
     [
         (ToolGateway, set()),
+        (CallsItReasoning, set()),
         (DoesBoth, {DROPS_TEXT, SORTS}),
         (Sorts, {SORTS}),
         (DropsTextInAStream, {DROPS_TEXT}),
@@ -144,6 +156,14 @@ def test_a_session_that_breaks_off_is_never_counted_as_good():
     assert "part of the round trip" in report.not_judged and "status 500" in report.profile.behaviours["tool loop"]
 
 
+def test_a_tool_call_that_the_client_cannot_read_fails():
+    class WritesPython(ToolGateway):
+        def spell_function(self, function):
+            return function | {"arguments": str(function["arguments"])}
+
+    assert blamed(profiled(WritesPython).failures) == ["reply.carries-output"]
+
+
 def test_what_it_trains_has_to_have_been_sampled():
     class RecordsTheParsedText(ToolGateway):
         def record(self, sid, call):
@@ -169,7 +189,7 @@ def test_a_template_that_strips_earlier_reasoning(model_folder):
 
 @pytest.mark.slow
 def test_a_real_model_whose_template_has_no_tool_calls():
-    report = profiled(ToolGateway, "HuggingFaceTB/SmolLM2-135M-Instruct")
+    report = profiled(DoesBoth, "HuggingFaceTB/SmolLM2-135M-Instruct")
     assert causes_in(report) == {"the prompt leaves out a tool call", "the prompt leaves out earlier reasoning"}
     assert report.profile.behaviours["chat"] == "trains all, 1 row"
     of_agentcore = profiled(load_adapter("agentcore-openai"), "HuggingFaceTB/SmolLM2-135M-Instruct").profile
@@ -180,6 +200,8 @@ def test_a_real_model_whose_template_has_no_tool_calls():
 def test_a_tokenizer_that_cannot_serve_is_refused(model_folder):
     with pytest.raises(CannotJudge, match="no chat template"):
         profiled(ToolGateway, model_folder(None))
+    with pytest.raises(CannotJudge, match="unknown tag"):
+        profiled(ToolGateway, model_folder("{% fro %}"))
     with pytest.raises(CannotJudge, match="is for a gateway"):
         Target("reference", tokenizer="any").start()
 

@@ -16,6 +16,9 @@ from trajspec_conformance.trace.characters import decode
 
 pytestmark = pytest.mark.slow
 
+PATHS = ("health", "health_generate", "liveness", "readiness", "v1/models", "list_workers")
+BAD_PARAMS = [{"max_new_tokens": 1.0}, {"max_new_tokens": -1}, {"top_k": 1.5}, {"temperature": "1"}, {"stop": [1]}]
+BAD_FIELDS = [{"rid": 1}, {"return_logprob": 1}, {"stream": None}, *({"sampling_params": one} for one in BAD_PARAMS)]
 SAMPLING = {"max_new_tokens": 9, "temperature": 0.5, "top_k": 3, "stop": ["x"], "no_stop_trim": True}
 
 
@@ -39,7 +42,7 @@ async def until(holds):
 
 
 async def ours(backend, worker_url, client, exits):
-    return await served(Router(backend, worker_url).app(), exits)
+    return await served(Router(backend, worker_url, print).app(), exits)
 
 
 async def real(backend, worker_url, client, exits):
@@ -98,11 +101,13 @@ async def behaviour_of(router):
         listed = await (await client.get(f"{url}/workers")).json()
         (worker,) = listed.pop("workers")
         found["workers"] = listed, worker.pop("url") == worker_url, worker | {"id": len(worker["id"])}
-        found["routes"] = [(await client.get(f"{url}/{path}")).status for path in ("health", "list_workers")]
+        found["routes"] = [(await client.get(f"{url}/{path}")).status for path in PATHS]
+        found["bad bodies"] = [(await post(f"{url}/generate", {"input_ids": [1]} | one))[0] for one in BAD_FIELDS]
+        found["no content type"] = (await client.post(f"{url}/generate", data='{"input_ids": [1]}')).status
 
         for name, fields in (("plain", {}), ("streamed", {"stream": True})):
             asking = await generation(name, **fields)
-            backend.end({"op": "generate", "id": name, "output_ids": [111], "output_log_probs": [-0.5]})
+            backend.end({"op": "generate", "id": name, "output_ids": [111, 107], "output_log_probs": [-0.5, -1]})
             found[name] = await asking
 
         asking = await generation("refused")

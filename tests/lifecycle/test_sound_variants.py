@@ -19,6 +19,10 @@ ABOUT = {
     sound.ToolGateway: ABOUT_THE_API,
     sound.AnthropicGateway: ABOUT_THE_API,
     sound.StreamsFromTheBackend: ABOUT_THE_API,
+    sound.WorksInTheBackground: ABOUT_THE_API,
+    sound.PassesTemplateVariables: ABOUT_THE_API,
+    sound.TakesTheClockAsAnArgument: sound.ABOUT_WAITING,
+    sound.StampsTheTime: sound.ABOUT_WAITING,
     sound.HangsUp: sound.ABOUT_STOPPING,
     sound.AwaitsThePartialOutput: sound.ABOUT_STOPPING,
     sound.HasNoRouter: sound.ABOUT_STOPPING,
@@ -63,6 +67,20 @@ def test_a_wait_that_cannot_be_followed_is_no_finding():
 
     with pytest.raises(CannotJudge, match="a thread of the gateway waits for something"):
         check(WaitsForALock, about=[Rule.CLOSE_TIMEOUT])
+
+
+def test_an_error_inside_the_gateway_is_shown_and_a_missing_package_is_no_finding():
+    class Raises(SoundGateway):
+        error = KeyError("template")
+
+        def render(self, messages, tools):
+            raise self.error
+
+    (failure,) = check(Raises, about=[Rule.REQUEST_GENERATES], fail_fast=True).failures
+    assert "in the gateway: KeyError: 'template'" in failure.finding.message
+    Raises.error = ModuleNotFoundError(name="sglang")
+    with pytest.raises(CannotJudge, match="needs sglang"):
+        check(Raises, about=[Rule.REQUEST_GENERATES])
 
 
 def test_the_real_clock_is_back_after_each_move():

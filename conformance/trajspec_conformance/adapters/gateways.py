@@ -14,7 +14,7 @@ from trajspec_conformance.adapters.source import require_from_source
 from trajspec_conformance.adapters.stand_ins import standing_in
 from trajspec_conformance.lifecycle.deviations import DEVIATIONS
 from trajspec_conformance.lifecycle.protocol import RunningGateway, Site, serving
-from trajspec_conformance.lifecycle.rig.tokenizer import Tokenizer
+from trajspec_conformance.lifecycle.tokenizer import Tokenizer
 from trajspec_conformance.trace import Line
 from trajspec_conformance.trace.characters import encode
 from trajspec_conformance.wire.capabilities import GATEWAY_FEATURES, TURN_EXTRAS, Capabilities

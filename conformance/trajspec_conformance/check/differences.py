@@ -62,7 +62,9 @@ def differences(earlier: Answer, current: Answer) -> Iterator[Difference]:
 def _as_seen(answer: Answer) -> Any:
     """Of an error only its type counts, since its text names lines and ports. A gateway's events have no order."""
     events = answer.seen and tuple(sorted(answer.seen, key=lambda one: (one.id, one.event)))
-    plain = json.loads(dumps(to_plain(evolve(answer, seen=events))))
+    plain = json.loads(
+        dumps(to_plain(evolve(answer, seen=events, logged=None, broke_off=answer.broke_off and "early")))
+    )
     for holder in (plain, *(plain["seen"] or ())):
         holder["error"] = holder.get("error") and holder["error"].partition("\n")[0].partition(":")[0]
         for row in holder.get("samples") or ():

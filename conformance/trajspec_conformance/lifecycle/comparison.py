@@ -56,7 +56,9 @@ class Comparison:
             rules = _for_missing(missing[0]) if missing else _for_extra(world, line, extra[0])
             rules |= {REFUSALS[one.status] for one in extra if one.status in REFUSALS}
             rules |= {Rule.CLOSE_WAITS} if Rule.CLOSE_TIMEOUT in rules else set()  # A wrong wait spoils its timeout.
-            return suspecting(rules, "{}; expected: {}".format(*said))
+            failed = answer.logged and any(one.status == 500 for one in extra)
+            logged = f"; in the gateway: {answer.logged}" if failed else ""
+            return suspecting(rules, "{}; expected: {}".format(*said) + logged)
         for expected in (expected for expected in world.expected if expected.seen.event == "return"):
             found = next(one for one in actual if _is_same(expected.seen, one))
             if found.error:

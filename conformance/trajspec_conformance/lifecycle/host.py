@@ -9,7 +9,7 @@ from trajspec_conformance.lifecycle.protocol import GatewayAdapter
 from trajspec_conformance.lifecycle.rig.clients import client_for
 from trajspec_conformance.lifecycle.rig.conversation import converse
 from trajspec_conformance.lifecycle.rig.rig import Rig
-from trajspec_conformance.lifecycle.rig.tokenizer import Tokenizer, load_tokenizer
+from trajspec_conformance.lifecycle.tokenizer import Tokenizer, load_tokenizer
 from trajspec_conformance.trace import Line
 from trajspec_conformance.wire.host import Host
 

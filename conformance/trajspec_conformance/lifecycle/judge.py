@@ -9,6 +9,7 @@ from collections import Counter
 
 from attrs import evolve
 
+from trajspec.lifecycle import Rule
 from trajspec_conformance.check.finding import Finding, Judgement
 from trajspec_conformance.lifecycle.blame import OF_ONE_FIELD, suspecting
 from trajspec_conformance.lifecycle.comparison import Comparison, unmatched
@@ -37,7 +38,10 @@ class RuleJudge:
         unsafe = [one for one in by_the_laws.findings if one.rule not in DEVIATIONS]
         in_expect = self._of_expect.judge(operation, operation.expect).findings if self._of_expect else ()
         if isinstance(operation, Converse):
-            return Judgement(unsafe, None, by_the_laws.not_compared)  # How a reply is parsed is not specified.
+            # How a reply is parsed is not specified, but the client has to be able to read it.
+            errors = [one.error for one in (answer and answer.seen) or () if one.error]
+            unreadable = [suspecting({Rule.REPLY_OUTPUT}, error) for error in errors]
+            return Judgement(unreadable + unsafe, None, by_the_laws.not_compared)
         if isinstance(operation, GatewayOperation):
             wrong = self._follow(operation, answer)
             specified = self._specified.answer

@@ -8,7 +8,7 @@ from typing import Any, Literal, Protocol
 from attrs import frozen
 
 from trajspec_conformance.errors import CannotJudge
-from trajspec_conformance.lifecycle.rig.tokenizer import Tokenizer
+from trajspec_conformance.lifecycle.tokenizer import Tokenizer
 from trajspec_conformance.wire.capabilities import Capabilities
 
 try:

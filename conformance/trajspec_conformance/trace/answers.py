@@ -132,6 +132,7 @@ class Answer:
     seen: tuple[Seen, ...] | None = None
     round_trips: tuple[RoundTrip, ...] | None = None
     broke_off: str | None = None  # Why a `converse` did not reach its end.
+    logged: str | None = None  # An error inside a gateway. It explains a finding, and is never one.
     side_effects: tuple[str, ...] = ()
     error: str | None = None
     halted: Literal["crash", "hang"] | None = None  # The process died, or ran out of time or memory.

@@ -41,7 +41,9 @@ class Backend:
     def app(self) -> web.Application:
         app = web.Application(client_max_size=MAX_REQUEST_BYTES)
         app.add_routes([web.post("/generate", self.generate), web.post("/abort_request", self._abort)])
-        app.add_routes([web.get("/health", healthy)])
+        app.add_routes(
+            [web.get("/health", healthy), web.get("/health_generate", healthy), web.get("/v1/models", list_models)]
+        )
         return app
 
     def end(self, line: Line) -> None:
@@ -87,10 +89,12 @@ class Backend:
         generation.running = False
         if line["op"] == "fail":
             return _error(line.get("status", 500), "scripted")
-        answer = json.dumps(self._answer(rid, body, line))
-        if body.get("stream"):
-            return web.Response(text=f"data: {answer}\n\ndata: [DONE]\n\n", content_type="text/event-stream")
-        return web.json_response(text=answer)
+        if not body.get("stream"):
+            return web.json_response(self._answer(rid, body, line))
+        # Each chunk of a stream holds all the output so far.
+        chunks = [self._answer(rid, body, line, up_to) for up_to in range(1, len(line["output_ids"]))[:2]]
+        events = (*map(json.dumps, [*chunks, self._answer(rid, body, line)]), "[DONE]")
+        return web.Response(text="".join(f"data: {one}\n\n" for one in events), content_type="text/event-stream")
 
     async def _abort(self, request: web.Request) -> web.Response:
         for generation in self._named(await request.json()):
@@ -117,19 +121,23 @@ class Backend:
         if not generation.ending.done():
             generation.ending.set_result({"op": "generate"} | PARTIAL_OUTPUT)
 
-    def _answer(self, rid: str, body: Line, line: Line) -> Line:
-        tokens, reason = line["output_ids"], line.get("finish_reason", "stop")
-        meta: Line = {"id": rid, "finish_reason": {"type": reason, **FINISH_DETAILS[reason]}}
+    def _answer(self, rid: str, body: Line, line: Line, up_to: int | None = None) -> Line:
+        tokens, reason = line["output_ids"][:up_to], line.get("finish_reason", "stop")
+        meta: Line = {"id": rid, "finish_reason": None if up_to else {"type": reason, **FINISH_DETAILS[reason]}}
         meta |= {"prompt_tokens": len(body.get("input_ids") or ()), "completion_tokens": len(tokens)}
         if body.get("return_logprob"):
             meta["output_token_logprobs"] = [
-                (*pair, None) for pair in zip(line["output_log_probs"], tokens, strict=True)
+                (*pair, None) for pair in zip(line["output_log_probs"][:up_to], tokens, strict=True)
             ]
         return {"text": self._decode(tokens), "output_ids": tokens, "meta_info": meta}
 
 
 async def healthy(_: web.Request) -> web.Response:
     return web.Response(text="OK")
+
+
+async def list_models(_: web.Request) -> web.Response:
+    return web.json_response({"object": "list", "data": [{"id": "unknown", "object": "model", "owned_by": "local"}]})
 
 
 def _error(status: int, message: str) -> web.Response:

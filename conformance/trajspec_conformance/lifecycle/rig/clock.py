@@ -15,6 +15,7 @@ from math import ceil
 from types import SimpleNamespace
 from typing import Any
 
+from trajspec_conformance.lifecycle.rig.references import Place, places_of
 from trajspec_conformance.lifecycle.rig.threads import Job, Threads, settling
 
 READINGS = ("monotonic", "perf_counter", "time", "monotonic_ns", "perf_counter_ns", "time_ns")
@@ -124,24 +125,16 @@ def _submit(pool: ThreadPoolExecutor, function: Any, /, *arguments: Any, **optio
     return future
 
 
-Place = tuple[object, str, object, object]
-"""A class or a module, a name in it, what that really is, and what it is replaced by."""
-
 _METHODS: list[Place] = [
     (threading.Condition, "wait", REAL.wait, _wait),
     (threading.Condition, "notify", REAL.notify, _notify),
     (threading.Thread, "start", REAL.start, _start),
     (ThreadPoolExecutor, "submit", REAL.submit, _submit),
 ]
-_REPLACEMENTS = {id(getattr(REAL, name)): partial(_read, name) for name in READINGS} | {id(REAL.sleep): _sleep}
+_REPLACEMENTS = {id(getattr(REAL, name)): partial(_read, name) for name in READINGS} | {id(REAL.sleep): partial(_sleep)}
+"""Like the functions that they replace, these do not become methods in a class."""
 
 
 @lru_cache(maxsize=1)
 def _time_functions_in_modules(count_of_modules: int) -> list[Place]:
-    """In `time` itself, and wherever they have been imported by name."""
-    return [
-        (module, name, value, _REPLACEMENTS[id(value)])
-        for module in list(sys.modules.values())
-        for name, value in list(getattr(module, "__dict__", {}).items())
-        if id(value) in _REPLACEMENTS
-    ]
+    return list(places_of(_REPLACEMENTS, time))

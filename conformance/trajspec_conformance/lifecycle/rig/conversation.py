@@ -14,7 +14,8 @@ from trajspec_conformance.trace.schedule import GO_ON
 
 
 class _BrokeOff(Exception):
-    pass
+    def __init__(self, reason: str, unreadable: Line | None = None) -> None:
+        self.as_answer: Line = {"broke_off": reason} | ({"seen": [unreadable]} if unreadable else {})
 
 
 def converse(rig: Rig, line: Line) -> Line:
@@ -35,7 +36,7 @@ def converse(rig: Rig, line: Line) -> Line:
         rig.play({"op": "finish", "id": "the finish", "sid": sid, "base_sample": dict(BASE_SAMPLE)})
         return {"round_trips": trips, "samples": _event(rig, "return", "the finish does not return")["samples"]}
     except _BrokeOff as reason:
-        return {"round_trips": trips, "broke_off": str(reason)}
+        return {"round_trips": trips} | reason.as_answer
 
 
 def _round_trip(rig: Rig, name: str, question: Question, utterance: Line) -> tuple[Line, Reply]:
@@ -56,14 +57,14 @@ def _round_trip(rig: Rig, name: str, question: Question, utterance: Line) -> tup
 
 
 def _event(rig: Rig, kind: str, otherwise: str) -> Line:
-    seen: list[Line] = rig.wait_for_anything()["seen"]
+    answer = rig.wait_for_anything()
+    seen: list[Line] = answer["seen"]
     for one in seen:
         if one["event"] == "reply" and one["status"] != 200:
-            raise _BrokeOff(
-                f"{one['id']} " + (f"gets status {one['status']}" if one["status"] else "loses its connection")
-            )
+            what = f"gets status {one['status']}" if one["status"] else "loses its connection"
+            raise _BrokeOff(f"{one['id']} {what}" + (f": {answer['logged']}" if "logged" in answer else ""))
         if one.get("error"):
-            raise _BrokeOff(f"{otherwise}: {one['error']}")
+            raise _BrokeOff(f"{otherwise}: {one['error']}", one if one["event"] == "reply" else None)
         if one["event"] == kind:
             return one
     raise _BrokeOff(otherwise)

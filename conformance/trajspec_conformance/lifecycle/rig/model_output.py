@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from trajspec_conformance.lifecycle.rig.tokenizer import Tokenizer
+from trajspec_conformance.lifecycle.tokenizer import Tokenizer
 from trajspec_conformance.trace import Line
 from trajspec_conformance.words import shared_length
 

@@ -5,6 +5,7 @@ import socket
 from collections.abc import Iterator
 from contextlib import AsyncExitStack, contextmanager, suppress
 from copy import deepcopy
+from typing import Any
 
 from attrs import evolve
 
@@ -12,10 +13,11 @@ from trajspec_conformance.errors import CannotJudge, describe
 from trajspec_conformance.lifecycle.protocol import GatewayAdapter, Site, serving
 from trajspec_conformance.lifecycle.rig.backend import Backend
 from trajspec_conformance.lifecycle.rig.clients.client import Client, Question, Reply
+from trajspec_conformance.lifecycle.rig.complaints import Complaints
 from trajspec_conformance.lifecycle.rig.network import LOOPBACK
 from trajspec_conformance.lifecycle.rig.router import Router
 from trajspec_conformance.lifecycle.rig.stage import Stage
-from trajspec_conformance.lifecycle.rig.tokenizer import Tokenizer
+from trajspec_conformance.lifecycle.tokenizer import Tokenizer
 from trajspec_conformance.trace import Line
 from trajspec_conformance.trace.arguments import arguments_of
 from trajspec_conformance.trace.live_sessions import Address
@@ -40,10 +42,13 @@ class Rig:
         self._streams: set[str] = set()
         self._holds: dict[str, asyncio.Event] = {}
         self._no_limit = USUAL_LIMIT
+        self._complaints = Complaints()
+        self._its_own_tasks: set[asyncio.Task[Any]] = set()  # The gateway ends these itself.
 
     def start(self, settings: Line, options: Line) -> None:
         with self._stage.clock.in_force():
             self._stage.run(self._start(settings, options))
+        self._its_own_tasks = self._stage.tasks()
 
     def play(self, line: Line) -> Line:
         if line["op"] == "request":
@@ -84,15 +89,18 @@ class Rig:
     def close(self) -> None:
         self._answer = {"seen": []}
         # The verdict is in. What will not shut down loses its sockets all the same.
-        with self._stage.clock.in_force(), suppress(Exception):
+        with self._stage.clock.in_force(), self._complaints.listening(), suppress(Exception):
+            self._stage.cancel_tasks(but=self._its_own_tasks)
+            self._stage.clock.threads.hurry()
+            with suppress(Exception, asyncio.CancelledError):
+                self._stage.run(self._exits.aclose())
             self._stage.cancel_tasks()
-            self._stage.run(self._exits.aclose())
         self._stage.close()
 
     async def _start(self, settings: Line, options: Line) -> None:
         options = options | {name: settings[name] for name in settings.keys() & {"max_turns_per_sid"}}
         front, router, worker = (self._stage.network.listen() for _ in range(3))
-        self._url, self._router = _url(front), Router(self._backend, _url(worker))
+        self._url, self._router = _url(front), Router(self._backend, _url(worker), self._complaints.add)
         site = Site(
             listener=front,
             backend_url=_url(router),
@@ -109,9 +117,11 @@ class Rig:
     @contextmanager
     def _move(self, line: Line) -> Iterator[None]:
         self._backend.line, self._answer = line, {"seen": []}
-        with self._stage.clock.in_force():
+        with self._stage.clock.in_force(), self._complaints.listening():
             yield
             self._stage.settle()
+        if complaint := self._complaints.take():
+            self._answer["logged"] = complaint
         for request in self._router.take_lost_aborts():
             self._report({"event": "abort", "id": request, "status": REFUSED_BY_ROUTER})
         for task in [task for task in self._tasks.values() if task.done() and not task.cancelled()]:

@@ -8,7 +8,7 @@ import asyncio
 import selectors
 import socket
 import time
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable, Collection, Coroutine
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import Context, copy_context
 from functools import partial
@@ -121,12 +121,14 @@ class Stage:
             raise TimeoutError("the gateway waits to start or stop, though nothing else is going on")
         return task.result()
 
-    def cancel_tasks(self) -> None:
+    def tasks(self) -> set[asyncio.Task[Any]]:
+        return {task for loop in self.loops for task in asyncio.all_tasks(loop)}
+
+    def cancel_tasks(self, but: Collection[asyncio.Task[Any]] = ()) -> None:
         """A task may catch its cancellation and go on to wait for something else, so it is asked a few times."""
         for _ in range(4):
-            for loop in self.loops:
-                for task in asyncio.all_tasks(loop):
-                    task.cancel()
+            for task in self.tasks().difference(but):
+                task.cancel()
             self._run_until_idle()
 
     def close(self) -> None:
@@ -154,7 +156,7 @@ class Stage:
                 if seconds > STUCK_SECONDS:
                     raise CannotJudge(
                         "a thread of the gateway waits for something that a schedule cannot follow, such as a lock or "
-                        "a socket; it may sleep, or wait for an event, a condition, a queue or a future"
+                        "a socket; it may sleep, or wait for an event, a condition, a queue.Queue or a future"
                     )
 
     def _live_timers(self) -> list[_Timer]:

@@ -15,6 +15,7 @@ from typing import Any
 from attrs import define
 
 _wait, _notify = threading.Condition.wait, threading.Condition.notify
+HURRIED_SECONDS = 0.001
 
 
 @define(eq=False)
@@ -31,6 +32,7 @@ class Job:
 
     pool: Any = None
     has_started: bool = False
+    is_hurried: bool = False
     park: Park | None = None
 
 
@@ -73,6 +75,8 @@ class Threads:
         """As `Condition.wait`, on the job's own thread."""
         if seconds is not None and seconds <= 0:
             return _wait(condition, 0)
+        if seconds is not None and job.is_hurried:
+            return _wait(condition, min(seconds, HURRIED_SECONDS))
         park = Park(condition, inf if seconds is None else now + seconds, inf if seconds is None else seconds)
         with self._lock:
             job.park = park
@@ -93,6 +97,14 @@ class Threads:
         with park.condition:
             self._end(park, was_notified=False)
             _notify(park.condition, 2**31)
+
+    def hurry(self) -> None:
+        """The threads outside a pool go their own way, and their sleeps are short. So the gateway can join them."""
+        for job in [job for job in self._jobs if job.pool is None]:
+            job.is_hurried = True
+            self.forget(job)
+            if (park := job.park) and park.deadline < inf:
+                self.time_out(park)
 
     def let_go(self) -> None:
         """From now on they wait as they would anywhere."""

@@ -1,8 +1,8 @@
 """Why a turn of a round trip went untrained.
 
 A turn is in danger once a later prompt no longer begins with its tokens. So that prompt is searched for each part of
-what the model said. A part that is missing or has moved is the gateway's doing if the client got it that way, and the
-chat template's otherwise.
+what the model said. A part that is missing or has moved is the gateway's doing if the client got it that way, and
+otherwise the prompt's: the chat template, or the way in which the gateway hands the history to it.
 """
 
 from collections.abc import Sequence
@@ -17,9 +17,6 @@ END_TOKEN_CHARACTERS = 4
 
 def cause_of_loss(turns: Sequence[Utterance], trips: Sequence[RoundTrip], at: int) -> str:
     said, trip, later_trips = turns[at], trips[at], trips[at + 1 :]
-    takes_it_for_text = any(one.reasoning and one.reasoning in got.text for one, got in zip(turns, trips, strict=True))
-    if takes_it_for_text and said.reasoning not in trip.text:
-        return f"the gateway drops {_its_text(said)}"
     tokens = trip.prompt_ids + trip.output_ids
     later = next((one for one in later_trips if not tokens.is_prefix_of(one.prompt_ids)), None)
     if later is None:
@@ -30,6 +27,12 @@ def cause_of_loss(turns: Sequence[Utterance], trips: Sequence[RoundTrip], at: in
         )
     if later.prompt.startswith(trip.prompt + trip.output):
         return "the same text comes back as other tokens"
+    # This comes first, since nothing that the gateway did better would then save the turn.
+    if any(_path_in(call) not in later.prompt for call in trip.tool_calls):
+        return "the prompt leaves out a tool call"
+    takes_it_for_text = any(one.reasoning and one.reasoning in got.text for one, got in zip(turns, trips, strict=True))
+    if takes_it_for_text and said.reasoning not in trip.text:
+        return f"the gateway drops {_its_text(said)}"
     return _what_is_missing(said, trip, later.prompt) or _what_has_moved(said, trip, later.prompt)
 
 
@@ -44,8 +47,8 @@ def _what_is_missing(said: Utterance, trip: RoundTrip, prompt: str) -> str | Non
         return "the gateway drops some of the tool calls of a reply"
     if trip.tool_calls and [*map(_in_any_order, trip.tool_calls)] != [*map(_in_any_order, said.tool_calls)]:
         return "the gateway changes a tool call"
-    if any(_path_in(call) not in prompt for call in said.tool_calls):
-        return "the prompt leaves out a tool call"
+    if not trip.tool_calls and any(_path_in(call) not in trip.text for call in said.tool_calls):
+        return "the gateway drops the tool calls of a reply"
     return None
 
 
@@ -77,7 +80,7 @@ def _in_any_order(call: ToolCall) -> object:
 
 def _path_in(call: ToolCall) -> str:
     """No way of quoting changes it, and no two calls of a session share it."""
-    return str(call.arguments.get("path", call.name))
+    return str(call.arguments.get("path", ""))
 
 
 def _without_spaces(text: str) -> str:

@@ -83,6 +83,7 @@ def _read(message: Any, reply: Reply) -> None:
     reply.text = "".join(block.text for block in message.content if block.type == "text")
     reply.reasoning = "".join(block.thinking for block in message.content if block.type == "thinking")
     reply.tool_calls = [ToolCall(one.id, one.name, one.input) for one in message.content if one.type == "tool_use"]
-    reply.finish_reason = FINISH_REASONS.get(message.stop_reason, message.stop_reason)
+    reply.role = message.role
+    reply.finish_reason = FINISH_REASONS.get(message.stop_reason, f"the stop_reason {message.stop_reason}")
     if message.usage:
         reply.prompt_tokens, reply.output_tokens = message.usage.input_tokens, message.usage.output_tokens

@@ -59,6 +59,8 @@ class Reply:
     finish_reason: object = None
     prompt_tokens: object = None
     output_tokens: object = None
+    role: object = None
+    other_fields: Line = field(factory=dict)  # Those of an OpenAI message that its API does not have.
     blocks: list[Line] = field(factory=list)  # The whole content, where the API sends it in blocks.
 
     def begin(self, response: Any) -> None:
@@ -80,6 +82,8 @@ class Client(ABC):
         reply = Reply()
         try:
             await self._exchange(url, question, reply)
+            if reply.role != "assistant":
+                raise ValueError(f"its role is {reply.role!r}")
             for call in reply.tool_calls:
                 if not (call.id and isinstance(call.name, str) and isinstance(call.arguments, dict)):
                     raise ValueError("a tool call needs an id, a name and an object of arguments")

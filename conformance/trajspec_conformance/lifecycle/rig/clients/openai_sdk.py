@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import openai
+from openai.lib.streaming.chat import ChatCompletionStreamState
 
 from trajspec_conformance.lifecycle.rig.clients.client import (
     DIRECTLY,
@@ -31,7 +32,7 @@ class SdkClient(Client):
 
     def echo(self, reply: Reply, results: Sequence[str]) -> list[Line]:
         said: Line = {"role": "assistant", "content": reply.text or (None if reply.tool_calls else "")}
-        said |= {"reasoning_content": reply.reasoning} if reply.reasoning else {}
+        said |= reply.other_fields
         said |= {"tool_calls": list(map(_as_sent, reply.tool_calls))} if reply.tool_calls else {}
         pairs = zip(reply.tool_calls, results, strict=True)
         return [said, *({"role": "tool", "tool_call_id": call.id, "content": result} for call, result in pairs)]
@@ -48,9 +49,9 @@ class SdkClient(Client):
         response: Any = await create(**arguments, extra_headers=headers, extra_body=body)
         reply.begin(response.http_response)
         if question.stream:
-            _read([chunk async for chunk in response.parse()], "delta", reply)
+            _read(_joined([chunk async for chunk in response.parse()]), reply)
         else:
-            _read([response.parse()], "message", reply)
+            _read(response.parse(), reply)
 
 
 def _spelled(question: Question) -> tuple[Line, Line]:
@@ -72,31 +73,26 @@ def _spelled(question: Question) -> tuple[Line, Line]:
     return headers, body
 
 
-def _read(objects: Sequence[Any], part_name: str, reply: Reply) -> None:
-    """A whole completion, or the chunks of one."""
-    choices = [choice for one in objects for choice in one.choices or ()]
-    if not choices:
-        raise ValueError("it has no choice")
-    parts = [part for choice in choices if (part := getattr(choice, part_name))]
-    reply.text = "".join(part.content or "" for part in parts)
-    reply.reasoning = "".join(getattr(part, "reasoning_content", None) or "" for part in parts)
-    reply.finish_reason = next((one.finish_reason for one in reversed(choices) if one.finish_reason), None)
-    for usage in filter(None, (one.usage for one in objects)):
-        reply.prompt_tokens, reply.output_tokens = usage.prompt_tokens, usage.completion_tokens
-
-    pieces_by_call: dict[int, list[Any]] = {}
-    for position, piece in enumerate(piece for part in parts for piece in part.tool_calls or ()):
-        if (index := piece.index if part_name == "delta" else position) is None:
-            raise ValueError("a piece of a tool call has no index")
-        pieces_by_call.setdefault(index, []).append(piece)
-    reply.tool_calls = list(map(_joined, pieces_by_call.values()))
+def _joined(chunks: Sequence[Any]) -> Any:
+    """As by `chat.completions.stream`, which passes over whatever does not call itself a chunk."""
+    if not (proper := [one for one in chunks if one.object == "chat.completion.chunk"]):
+        raise ValueError("it has no event whose object is chat.completion.chunk")
+    state = ChatCompletionStreamState[Any]()
+    for chunk in proper:
+        state.handle_chunk(chunk)
+    return state.current_completion_snapshot
 
 
-def _joined(pieces: Sequence[Any]) -> ToolCall:
-    functions = [piece.function for piece in pieces if piece.function]
-    text = "".join(function.arguments or "" for function in functions)
-    name = "".join(function.name or "" for function in functions)
-    return ToolCall(next((piece.id for piece in pieces if piece.id), ""), name, json.loads(text or "{}"), text)
+def _read(completion: Any, reply: Reply) -> None:
+    message, reply.finish_reason = completion.choices[0].message, completion.choices[0].finish_reason
+    reply.role, reply.text = message.role, message.content or ""
+    reply.other_fields = {name: value for name, value in (message.model_extra or {}).items() if value}
+    reply.reasoning = reply.other_fields.get("reasoning_content") or reply.other_fields.get("reasoning") or ""
+    for call in message.tool_calls or ():
+        text = call.function.arguments or ""
+        reply.tool_calls.append(ToolCall(call.id, call.function.name, json.loads(text or "{}"), text))
+    if completion.usage:
+        reply.prompt_tokens, reply.output_tokens = completion.usage.prompt_tokens, completion.usage.completion_tokens
 
 
 def _as_sent(call: ToolCall) -> Line:

@@ -46,8 +46,9 @@ class Tokenizer:
         add_generation_prompt: bool = False,
         tokenize: bool = True,
         return_dict: bool = True,
+        **variables: object,
     ) -> object:
-        variables = {"messages": conversation, "tools": tools, "add_generation_prompt": add_generation_prompt}
+        variables |= {"messages": conversation, "tools": tools, "add_generation_prompt": add_generation_prompt}
         tokens = encode(_compiled(chat_template or CHAT_TEMPLATE)(variables))
         if not tokenize:
             return decode(tokens)
@@ -69,10 +70,11 @@ def load_tokenizer(name: str) -> Tokenizer:
     try:
         folder = Path(name).parent if Path(name).is_file() else name
         tokenizer: Any = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
+        if not tokenizer.chat_template:
+            raise ValueError("it has no chat template")
+        tokenizer.apply_chat_template([{"role": "user", "content": "Hello."}], add_generation_prompt=True)
     except Exception as error:  # The library raises errors of many kinds.
         raise CannotJudge(f"--tokenizer {name}: {error}") from None
-    if not tokenizer.chat_template:
-        raise CannotJudge(f"--tokenizer {name}: it has no chat template")
     return cast("Tokenizer", tokenizer)
 
 
