@@ -1,17 +1,18 @@
 """Asking a manager only what it says it can answer."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
+from itertools import pairwise
 from math import inf
 
 from attrs import define, evolve
 
 import trajspec
-from trajspec import JsonObject
+from trajspec import JsonObject, TurnRecord
 from trajspec_conformance.check.filter import CapabilityFilter, Filtered
 from trajspec_conformance.trace.editing import changed, is_set, without, without_in_turn
 from trajspec_conformance.trace.live_sessions import LiveSessions, SessionKey
 from trajspec_conformance.trace.operations import DropSession, Operation, RecordTurn, Reset
-from trajspec_conformance.wire.capabilities import TURN_EXTRAS, Capabilities, Level
+from trajspec_conformance.wire.capabilities import DIVERGING, ONLY_EXTENDING, TURN_EXTRAS, Capabilities, Level
 
 VIEW_NEEDS = {"status": "session_status", "tree": "tree"}
 ARGUMENT_NEEDS = {"max_sample_tokens": "cut", "reward": "reward", "extra_metadata": "metadata"}
@@ -21,6 +22,7 @@ PLAIN_ROLES = ("system", "user", "assistant", "tool")
 @define
 class _Session:
     history: tuple[JsonObject, ...] = ()  # Of the latest call that was sent.
+    turn: TurnRecord | None = None  # Of the latest valid one: nothing is built on a turn that may be refused.
 
 
 class ManagerFilter(CapabilityFilter):
@@ -51,7 +53,9 @@ class ManagerFilter(CapabilityFilter):
             return Filtered(None, self._lacked(operation, missing))
         self._sessions.end(operation)
         if isinstance(operation, RecordTurn):
-            self._sessions[operation.key].history = operation.prompt_messages
+            session = self._sessions[operation.key]
+            session.history = operation.prompt_messages
+            session.turn = operation.turn if operation.valid else session.turn
             operation = without_in_turn(operation, *self._unsent_in_turn)
         uncut = ["cut"] if "cut" not in supports and is_set(operation, "max_sample_tokens") else []
         return Filtered(without(operation, *self._unsupported_arguments), self._lacked(operation, uncut))
@@ -76,8 +80,21 @@ class ManagerFilter(CapabilityFilter):
             return ["drop"] if isinstance(operation, DropSession) and "drop" not in supports else []
         if not operation.prompt_messages and self._level != "exact":
             return ["intake"]  # To train such a turn, or not, is a policy. The laws have nothing to say.
-        before = self._sessions[operation.key].history
-        return [kind for kind, occurs in KINDS_OF_CALL.items() if kind not in supports and occurs(operation, before)]
+        session = self._sessions[operation.key]
+        missing = [
+            kind
+            for kind, occurs in KINDS_OF_CALL.items()
+            if kind not in supports and occurs(operation, session.history)
+        ]
+        if ONLY_EXTENDING in supports and session.turn and _diverges(session.turn, operation.turn):
+            missing.append(DIVERGING)
+        return missing
+
+
+def is_declined(session: Iterable[Operation], supports: Collection[str]) -> bool:
+    """Whether a call of this one session would be held back for its prompt."""
+    turns = (one.turn for one in session if isinstance(one, RecordTurn))
+    return ONLY_EXTENDING in supports and any(_diverges(*pair) for pair in pairwise(turns))
 
 
 def turn_extras_of(operations: Iterable[Operation]) -> set[str]:
@@ -96,6 +113,10 @@ def with_supported_threshold(reset: Reset, capabilities: Capabilities) -> Filter
     fixed = capabilities.fixed_threshold
     asked, used = (trajspec.threshold(trajspec.Manager(one)) for one in (reset.fork_threshold_tokens, fixed))
     return Filtered(changed(reset, fork_threshold_tokens=fixed), frozenset(() if asked == used else {"threshold"}))
+
+
+def _diverges(before: TurnRecord, turn: TurnRecord) -> bool:
+    return not before.tokens.is_prefix_of(turn.prompt_ids)
 
 
 def _branches(call: RecordTurn, before: Sequence[JsonObject]) -> bool:

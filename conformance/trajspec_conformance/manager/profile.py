@@ -12,6 +12,7 @@ from attrs import frozen
 from trajspec_conformance.check.report import Profile
 from trajspec_conformance.check.suite import OpenTrial
 from trajspec_conformance.manager.export_laws import as_served, judge_export
+from trajspec_conformance.manager.filter import is_declined
 from trajspec_conformance.trace.builders import Message, export, message, record, reset
 from trajspec_conformance.trace.editing import expecting
 from trajspec_conformance.trace.notation.sessions import parse_cases
@@ -65,7 +66,7 @@ class _Export:
 def measure_profile(open_trial: OpenTrial, supports: Collection[str]) -> Profile:
     behaviours = {
         probe.name: _describe(_measure(open_trial, probe.operations))
-        if set(probe.rules) <= set(supports)
+        if set(probe.rules) <= set(supports) and not is_declined(probe.operations, supports)
         else "unsupported"
         for probe in parse_cases(PROBES)
     }

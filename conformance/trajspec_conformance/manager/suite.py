@@ -35,6 +35,7 @@ from trajspec_conformance.wire.implementation import Implementation
 
 MOST_PLAYED_ALONE = 20
 ABOVE_ZERO_ONLY = [rule for rule in Rule if rule.startswith("rewrite.") and rule is not Rule.REWRITE_OFF]
+BY_RETRIES = [Rule.MATCH_FIRST_SIBLING, Rule.REWRITE_AMBIGUOUS, Rule.REWRITE_CONTINUED]
 NEEDED_BY: dict[str, Sequence[str]] = {
     "threshold": [Rule.THRESHOLD_DEFAULT, Rule.THRESHOLD_NEGATIVE],
     "cut": [Rule.CUT_TRUNCATES, Rule.CUT_EMPTY],
@@ -44,6 +45,7 @@ NEEDED_BY: dict[str, Sequence[str]] = {
     "intake": [Rule.INTAKE_EMPTY_HISTORY, Rule.INTAKE_LOGPROB_COUNT],
     "odd_messages": [Rule.MATCH_NULL_REPLY, Rule.FLAG_USE_TOOL],
     "branches": [Rule.EXPORT_SHARED, Rule.REWRITE_CONTINUED],
+    "diverging_prompts": [Rule.DRIFT_REALIGN, Rule.DRIFT_LONG_REPLY, Rule.DRIFT_EARLY, *BY_RETRIES],
     "reward": [Rule.EXPORT_REWARD],
     "status": [Rule.EXPORT_STATUS],
     "rollout_id": [Rule.EXPORT_ROLLOUT_ID],
@@ -74,7 +76,8 @@ class ManagerSuite:
         if level == "exact":
             needed_by["threshold"] = [*needed_by["threshold"], *_out_of_reach_at_fixed_threshold(declared)]
         self.unsupported = {
-            name: (*map(str, needed_by.get(name, ())),) for name in sorted(relevant - declared.supports)
+            name: (*map(str, needed_by.get(name, ())),)
+            for name in sorted(relevant - declared.supports | declared.declined)
         }
 
     def new_trial(self) -> Trial:

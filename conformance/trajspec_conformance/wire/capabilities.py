@@ -20,6 +20,11 @@ INPUT_KINDS = frozenset({"intake", "branches", "empty_turns", "missing_logprobs"
 EVERYTHING = SAMPLE_FIELDS | INPUT_KINDS | {"threshold", "cut", "drop", "session_status", "tree"}
 TURN_EXTRAS = frozenset({"output_mask", "channels"})
 """Fields of a turn that slime does not have. A manager is not asked about them unless it declares them."""
+ONLY_EXTENDING = "only_extending_prompts"
+"""The one name that takes input away. It is an opt-in, so that a list of capabilities without it still gets drift."""
+DIVERGING = "diverging_prompts"
+"""What a report calls the calls that are then not sent."""
+MANAGER_FEATURES = TURN_EXTRAS | {ONLY_EXTENDING}
 GATEWAY_FEATURES = frozenset({"threads", "held_replies", "spellings", "tools"})
 HARNESS_FEATURES = frozenset({"side_effects", "extends", "loose_json", "literals", "round_trip"})
 """What the Python worker does for every adapter, and a program of its own may declare."""
@@ -46,12 +51,21 @@ class Capabilities:
     tokenizer: str | None = None  # The user's own, if a gateway has been given one for its round trip.
 
     def __attrs_post_init__(self) -> None:
-        known = EVERYTHING | GATEWAY_FEATURES if self.layer == "gateway" else EVERYTHING | TURN_EXTRAS
+        known = EVERYTHING | GATEWAY_FEATURES if self.layer == "gateway" else EVERYTHING | MANAGER_FEATURES
         if unknown := self.supports - known - HARNESS_FEATURES:
             raise ValueError(f"supports: unknown {sorted(unknown)}; choose from {sorted(known)}")
 
+    @property
+    def declined(self) -> frozenset[str]:
+        """The kinds of input that every other implementation gets, and this one has asked not to."""
+        return frozenset([DIVERGING] if ONLY_EXTENDING in self.supports else [])
+
+    def shared_with(self, other: "Capabilities") -> frozenset[str]:
+        """What both can be asked."""
+        return self.supports & other.supports | (self.supports | other.supports) & {ONLY_EXTENDING}
+
     def without(self, names: Collection[str]) -> "Capabilities":
-        known = EVERYTHING | HARNESS_FEATURES | (GATEWAY_FEATURES if self.layer == "gateway" else TURN_EXTRAS)
+        known = EVERYTHING | HARNESS_FEATURES | (GATEWAY_FEATURES if self.layer == "gateway" else MANAGER_FEATURES)
         if unknown := sorted(set(names) - known):
             raise CannotJudge(f"--without {unknown[0]}: no such capability; there are: {', '.join(sorted(known))}")
         return evolve(self, supports=self.supports.difference(names))

@@ -28,7 +28,7 @@ class Compared(Implementation):
         ours, theirs = current.capabilities, earlier.capabilities
         if ours.layer != theirs.layer:
             raise CannotJudge(f"--against {against}: that is a {theirs.layer}, and this is a {ours.layer}")
-        shared, literals = ours.supports & theirs.supports - {"tree"}, (*ours.literals, *theirs.literals)
+        shared, literals = ours.shared_with(theirs) - {"tree"}, (*ours.literals, *theirs.literals)
         self.capabilities = evolve(ours, supports=shared, literals=literals, level="exact", known_deviations=())
         self.sends_ahead = True  # One may have been sent the next operation when the other gives an error.
         self.unsteady: set[str] = set()  # Keys of metadata, such as a timestamp, that change by themselves.
