@@ -23,13 +23,16 @@ BUILT_IN = {
     "agentcore-anthropic": "trajspec_conformance.adapters.gateways:agentcore_anthropic",
     "agentlightning": "trajspec_conformance.adapters.frameworks.agentlightning:load",
     "areal": "trajspec_conformance.adapters.frameworks.areal:load",
+    "miles": "trajspec_conformance.adapters.frameworks.miles:load",
     "nemo-gym": "trajspec_conformance.adapters.frameworks.nemo_gym:load",
     "openenv": "trajspec_conformance.adapters.frameworks.openenv:load",
     "openpipe-art": "trajspec_conformance.adapters.frameworks.openpipe_art:load",
+    "rllm": "trajspec_conformance.adapters.frameworks.rllm:load",
     "skyrl": "trajspec_conformance.adapters.frameworks.skyrl:load",
     "tinker-cookbook": "trajspec_conformance.adapters.frameworks.tinker_cookbook:load",
     "trl": "trajspec_conformance.adapters.frameworks.trl:load",
     "verifiers": "trajspec_conformance.adapters.frameworks.verifiers:load",
+    "verl": "trajspec_conformance.adapters.frameworks.verl:load",
 }
 
 
