@@ -3,6 +3,7 @@
 
 from typing import Any
 
+from trajspec_conformance.adapters.frameworks.identity import group_name, id_named, rollout_name
 from trajspec_conformance.adapters.function import FunctionAdapter, PlainCall
 from trajspec_conformance.adapters.packages import require
 
@@ -14,7 +15,9 @@ def load() -> FunctionAdapter:
     from agentlightning.verl.agl_rollout_manager import CompletedRollout, Triplet
     from agentlightning.verl.rollout_adapter import RolloutAdapter
 
-    def to_rows(calls: list[PlainCall]) -> list[dict[str, Any]]:
+    def to_rows(
+        calls: list[PlainCall], reward: float, base_sample: dict[str, Any], level: str = "trajectory"
+    ) -> list[dict[str, Any]]:
         events = [
             Event.model_construct(event_type="model_request", data={"prompt_token_ids": call["prompt_ids"], **call})
             for call in calls
@@ -27,7 +30,13 @@ def load() -> FunctionAdapter:
             for event in keep_last(events)
         ]
         rollout = CompletedRollout(
-            rollout_id="session", data_id="task", step=0, sample_idx_in_step=0, enqueue_time=0.0, triplets=triplets
+            rollout_id=rollout_name(base_sample),
+            data_id=group_name(base_sample),
+            final_reward=reward,
+            step=0,
+            sample_idx_in_step=0,
+            enqueue_time=0.0,
+            triplets=triplets,
         )
         room = max(len(call["prompt_ids"]) + len(call["output_ids"]) for call in calls)  # Nothing is cut.
         exporter = RolloutAdapter(
@@ -35,10 +44,14 @@ def load() -> FunctionAdapter:
             max_response_length=room,
             device="cpu",
             pad_token_id=0,
-            trace_aggregator_level="trajectory",
+            trace_aggregator_level=level,
         )
         data, _ = exporter.get_train_data_batch([rollout])
-        return [_unpad(row) for row in data.batch]
+        ids = data.non_tensor_batch
+        return [
+            _unpad(row) | {"group_index": id_named(group), "rollout_id": id_named(name)}
+            for row, group, name in zip(data.batch, ids["data_id_list"], ids["rollout_id_list"], strict=True)
+        ]
 
     return FunctionAdapter(to_rows, name="agentlightning", version=version, supports={"odd_messages"})
 
@@ -46,8 +59,11 @@ def load() -> FunctionAdapter:
 def _unpad(row: Any) -> dict[str, Any]:
     present = row["attention_mask"].bool()
     in_response = present[len(row["prompts"]) :]
+    # At level `transition` there is no mask of its own, and verl trains the whole response.
+    mask = row.get("response_mask", in_response.int())
     return {
         "tokens": row["input_ids"][present].tolist(),
-        "loss_mask": row["response_mask"][in_response].tolist(),
+        "loss_mask": mask[in_response].tolist(),
         "rollout_log_probs": row["rollout_log_probs"][in_response].tolist(),
+        "reward": row["token_level_scores"].sum().item(),
     }

@@ -1,5 +1,10 @@
 # mypy: disable-error-code="import-not-found"
-"""OpenEnv's capture graph, read through `to_training_trace`, its contract with a trainer: a row per kept call."""
+"""OpenEnv's capture graph, read through `to_training_trace`, its contract with a trainer: a row per kept call.
+
+Its server counts the tools of each request, and a conversation without any is dropped if another has some. A call
+here has no list of tools. So every call offers one, or with `side_tools=false` only those of the main conversation,
+which begin with the same message as the first call.
+"""
 
 from typing import Any
 
@@ -14,15 +19,17 @@ def load() -> FunctionAdapter:
     from openenv.core.harness.capture.graph import TurnNode
     from openenv.core.harness.capture.sessions import Session
 
-    def to_rows(calls: list[PlainCall]) -> list[dict[str, Any]]:
+    def to_rows(calls: list[PlainCall], side_tools: bool = True) -> list[dict[str, Any]]:
         session = Session("session")
         for number, call in enumerate(calls):
+            is_main = call["prompt_messages"][0] == calls[0]["prompt_messages"][0]
             node = TurnNode(
                 node_id=f"call-{number}",
                 prompt_ids=call["prompt_ids"],
                 sampled_ids=call["output_ids"],
                 sampled_logprobs=call["output_log_probs"],
                 finish_reason=call["finish_reason"],
+                n_tools=int(is_main or side_tools),
                 request_messages=call["prompt_messages"],
                 response_message=call["response_message"] or {},
             )

@@ -1,8 +1,12 @@
 # mypy: disable-error-code="import-not-found"
-"""TRL's asynchronous GRPO trainer, which merges the calls of one linear conversation by their tokens."""
+"""TRL's asynchronous GRPO trainer, which merges the calls of one linear conversation by their tokens.
+
+`lossless_capture` is the setting of 1.16.0's loop for OpenEnv agents, which forks at every drift. 1.21.0 always does.
+"""
 
 from typing import Any
 
+from trajspec_conformance.adapters.frameworks.identity import id_named, rollout_name
 from trajspec_conformance.adapters.function import FunctionAdapter, PlainCall
 from trajspec_conformance.adapters.packages import require
 
@@ -13,19 +17,33 @@ def load() -> FunctionAdapter:
         from trl.experimental.async_grpo import AsyncGRPOConfig
         from trl.experimental.async_grpo.async_rollout_worker import TurnRecord, _chain_to_sequences
 
-        def merge(turns: list[Any]) -> Any:
-            return _chain_to_sequences(turns, "session", AsyncGRPOConfig.fork_threshold_tokens)
+        def merge(turns: list[Any], name: str, lossless: bool) -> Any:
+            return _chain_to_sequences(turns, name, 0 if lossless else AsyncGRPOConfig.fork_threshold_tokens)
     else:
         from trl.trainer.async_grpo_trainer import Rollout, TurnRecord, _chain_to_sequences
 
-        def merge(turns: list[Any]) -> Any:
-            return _chain_to_sequences(Rollout(completion=[], completion_ids=[], turns=turns))
+        def merge(turns: list[Any], name: str, lossless: bool) -> Any:
+            return _chain_to_sequences(Rollout(completion=[], completion_ids=[], turns=turns, rollout_id=name))
 
-    def to_rows(calls: list[PlainCall]) -> list[dict[str, Any]]:
-        sequences, _ = merge([TurnRecord(c["prompt_ids"], c["output_ids"], c["output_log_probs"]) for c in calls])
+    def to_rows(
+        calls: list[PlainCall], index: object, rollout_id: object, lossless_capture: bool = False
+    ) -> list[dict[str, Any]]:
+        turns = [
+            TurnRecord(
+                call["prompt_ids"], call["output_ids"], call["output_log_probs"], call.get("output_mask") or None
+            )
+            for call in calls
+        ]
+        sequences, _ = merge(turns, rollout_name({"index": index, "rollout_id": rollout_id}), lossless_capture)
         return [
-            {"tokens": row.input_ids, "loss_mask": row.completion_mask, "rollout_log_probs": row.old_log_probs}
+            {
+                "tokens": row.input_ids,
+                "loss_mask": row.completion_mask,
+                "rollout_log_probs": row.old_log_probs,
+                "rollout_id": id_named(row.rollout_id),
+            }
             for row in sequences
         ]
 
-    return FunctionAdapter(to_rows, name="trl", version=version, supports={"empty_turns", "odd_messages"})
+    supports = {"empty_turns", "odd_messages", "output_mask"}
+    return FunctionAdapter(to_rows, name="trl", version=version, supports=supports)
