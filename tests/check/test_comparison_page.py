@@ -7,25 +7,41 @@ import pytest
 from tests.tools.comparison.environments import ENVIRONMENTS
 from tests.tools.comparison.page import PAGE, SAVED, drawn, saved_reports
 from tests.tools.comparison.rebuild import CONFIRMATIONS, NotMeasured, verify
+from tests.tools.comparison.rows import ROWS
 from trajspec_conformance.adapters import packages
 from trajspec_conformance.adapters.registry import load_adapter
 from trajspec_conformance.errors import CannotJudge
+from trajspec_conformance.manager.laws import LAWS
 from trajspec_conformance.trace.reader import read_trace
 
 
 def test_the_tables_are_those_of_the_saved_reports():
     text = PAGE.read_text()
     assert drawn(text, saved_reports()) == text
-    assert drawn(text, saved_reports()[1:]) != text
+    assert drawn(text, dict([*saved_reports().items()][1:])) != text
 
 
 def test_every_environment_has_a_report_of_its_version():
-    measured = {f"{one['name']}-{one['version']}" for one in saved_reports() if one["name"] != "slime"}
-    assert measured == {environment.label for environment in ENVIRONMENTS}
+    measured = {label: f"{one['name']}-{one['version']}" for label, one in saved_reports().items() if label != "slime"}
+    assert measured == {label: row.environment for label, row in ROWS.items() if label != "slime"}
+    assert {*measured.values()} == {environment.label for environment in ENVIRONMENTS}
+
+
+def test_every_saved_report_is_a_row():
+    assert {path.stem for path in SAVED.glob("*.json")} == ROWS.keys()
+
+
+@pytest.mark.parametrize("row", ROWS.values(), ids=ROWS)
+def test_a_row_explains_just_what_was_broken_and_what_was_not_judged(row):
+    report = saved_reports()[row.label]
+    assert row.violations.keys() == {found["rule"] for found in report["failures"]}
+    assert {one.verdict for one in row.violations.values()} <= {"broken", "deliberate", "documented limit"}
+    assert row.not_judged.keys() == {*LAWS} - report["exercised"].keys()
+    assert not row.holds.keys() & {*row.violations, *row.not_judged}
 
 
 def test_every_link_leads_to_a_file_and_every_trace_is_linked():
-    targets = {(PAGE.parent / link).resolve() for link in re.findall(r"]\((.*?)\)", PAGE.read_text())}
+    targets = {(PAGE.parent / link).resolve() for link in re.findall(r"]\(([^#].*?)\)", PAGE.read_text())}
     assert all(target.exists() for target in targets)
     assert {*SAVED.glob("*.jsonl"), *CONFIRMATIONS.glob("*.py")} <= targets
 
@@ -37,7 +53,7 @@ def test_every_trace_reads_and_ends_with_an_export():
 
 
 def test_the_violations_are_just_those_confirmed_without_trajspec():
-    reported = {f"{one['name']}--{found['rule']}" for one in saved_reports() for found in one["failures"]}
+    reported = {f"{one['name']}--{found['rule']}" for one in saved_reports().values() for found in one["failures"]}
     assert reported == {script.stem for script in CONFIRMATIONS.glob("*.py")}
     assert not any(re.search("import.*trajspec|from trajspec", one.read_text()) for one in CONFIRMATIONS.glob("*.py"))
 

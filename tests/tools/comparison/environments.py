@@ -40,7 +40,7 @@ ENVIRONMENTS = [
     ),
     Environment("nemo-gym", "nemo-gym==0.7.0", imports="omegaconf orjson pydantic"),
     Environment("openenv", "openenv==0.10.0"),
-    Environment("openpipe-art", "openpipe-art==0.5.23", needs_python_312=True),
+    Environment("openpipe-art", "openpipe-art==0.5.23 transformers==5.2.0", torch=True, needs_python_312=True),
     Environment(
         "skyrl",
         "skyrl==0.5.0",
@@ -52,7 +52,8 @@ ENVIRONMENTS = [
     Environment("tinker-cookbook", "tinker-cookbook==0.8.1", torch=True),
     Environment("trl", "trl==1.16.0", torch=True),
     Environment("trl", "trl==1.21.0", torch=True),
-    Environment("verifiers", "verifiers==0.4.0"),
+    # It allows any later renderers, and does not import with 0.5.0.
+    Environment("verifiers", "verifiers==0.4.0 renderers==0.1.12"),
 ]
 
 

@@ -5,10 +5,12 @@ import json
 import subprocess
 import sys
 import tempfile
+from functools import lru_cache, partial
 from pathlib import Path
 
 from tests.tools.comparison.environments import ENVIRONMENTS, build
 from tests.tools.comparison.page import PAGE, SAVED, drawn, saved_reports
+from tests.tools.comparison.rows import ROWS
 from trajspec_conformance.trace.encoding import as_json_lines
 
 CONFIRMATIONS = Path(__file__).parent / "confirm"
@@ -57,13 +59,17 @@ def save(label, files):
         stale.unlink()
     for name, text in files.items():
         (SAVED / name).write_text(text)
+    redraw()
+
+
+def redraw():
     PAGE.write_text(drawn(PAGE.read_text(), saved_reports()))
 
 
 def verify(label, files):
     page, report = PAGE.read_text(), json.loads(files[f"{label}.json"])
     saved = json.loads((SAVED / f"{label}.json").read_text())
-    if drawn(page, [report]) != drawn(page, [saved]):
+    if drawn(page, {label: report}) != drawn(page, {label: saved}):
         raise NotMeasured(f"the page no longer says what was measured:\n{files[f'{label}.json']}")
 
 
@@ -74,6 +80,7 @@ def parse_arguments():
     parser.add_argument("--python312", default="python3.12", metavar="PATH", help="for packages that need Python 3.12")
     parser.add_argument("--keep", type=Path, metavar="DIR", help="keep the environments here for the next run")
     parser.add_argument("--verify", action="store_true", help="write nothing; fail if the page would change")
+    parser.add_argument("--redraw", action="store_true", help="check nothing; draw the tables from what is saved")
     arguments = parser.parse_args()
     known = {one.adapter for one in ENVIRONMENTS} | ({"slime"} if arguments.slime else set())
     if unknown := set(arguments.names) - known:
@@ -83,12 +90,20 @@ def parse_arguments():
 
 def main():
     arguments = parse_arguments()
+    if arguments.redraw:
+        redraw()
+        return 0
 
-    def from_pypi(environment):
+    scratch = tempfile.TemporaryDirectory()
+
+    @lru_cache(maxsize=1)  # The rows of an environment are checked one after another.
+    def interpreter(environment):
+        scratch.cleanup()  # Some take several GB.
         python = arguments.python312 if environment.needs_python_312 else sys.executable
-        with tempfile.TemporaryDirectory() as scratch:
-            folder = (arguments.keep or Path(scratch)).resolve() / environment.label
-            return measure(build(environment, folder, python), environment.adapter)
+        return build(environment, (arguments.keep or Path(scratch.name)).resolve() / environment.label, python)
+
+    def from_pypi(environment, row):
+        return measure(interpreter(environment), environment.adapter, *row.arguments)
 
     def from_checkout():
         commit = subprocess.check_output(["git", "-C", arguments.slime, "rev-parse", "--short=8", "HEAD"], text=True)
@@ -97,7 +112,12 @@ def main():
         return report
 
     wanted = [one for one in ENVIRONMENTS if one.adapter in arguments.names or not arguments.names]
-    checks = {one.label: lambda one=one: from_pypi(one) for one in wanted}
+    checks = {
+        row.label: partial(from_pypi, one, row)
+        for one in wanted
+        for row in ROWS.values()
+        if row.environment == one.label
+    }
     failed = False
     for label, check in (checks | ({"slime": from_checkout} if arguments.slime else {})).items():
         print(f"{label} ...", flush=True)
@@ -106,6 +126,7 @@ def main():
         except (NotMeasured, subprocess.CalledProcessError, OSError) as error:
             print(f"{label} failed, and its saved report is unchanged: {error}", file=sys.stderr)
             failed = True
+    scratch.cleanup()
     return int(failed)
 
 

@@ -1,4 +1,4 @@
-"""Without trajspec: NeMo Gym masks a whole rollout, its scored call included, once a reply comes back edited."""
+"""Without trajspec: NeMo Gym masks a whole rollout, its scored call included, once a reply is edited or drifts."""
 
 import asyncio
 import tempfile
@@ -11,11 +11,11 @@ from nemo_gym.token_id_capture.lineage import FileLineageStore
 QUESTION = {"role": "user", "content": "2+2?"}
 
 
-def is_masked(echoed):
+def is_masked(echoed, token=10):
     echo = {"role": "assistant", "content": echoed}
     with tempfile.TemporaryDirectory() as folder:
         stores = {"token_sink": TokenCaptureStore(folder), "lineage_store": FileLineageStore(folder)}
-        for name, history, prompt in (("first", [QUESTION], [1]), ("last", [QUESTION, echo, QUESTION], [1, 10, 2])):
+        for name, history, prompt in (("first", [QUESTION], [1]), ("last", [QUESTION, echo, QUESTION], [1, token, 2])):
             reply = {"role": "assistant", "content": "4"}
             reply |= {"prompt_token_ids": prompt, "generation_token_ids": [10], "generation_log_probs": [-0.1]}
             set_token_sink(CaptureContext(rollout_id="r", model_call_id=name, **stores))
@@ -25,3 +25,4 @@ def is_masked(echoed):
 
 assert not is_masked("4")
 assert is_masked("four")
+assert is_masked("4", token=11)
