@@ -6,6 +6,12 @@ import re
 
 import pytest
 
+from tests.faults.harmless import row_per_call
+from tests.support import blamed, check_only
+from trajspec_conformance import FunctionAdapter
+from trajspec_conformance.check.suite import Sweep
+from trajspec_conformance.manager.cases.literals import token_ids
+from trajspec_conformance.manager.inputs.hints import Hints
 from trajspec_conformance.wire.literals import keys_written_by, limits_of, literals_of
 
 SOURCE = '''
@@ -135,3 +141,17 @@ def test_a_branch_that_never_ran_is_listed_and_a_corpus_reaches_it(report_of, tm
         one["case"]
         for one in report_of("samples", BEHIND_A_VALUE_THAT_IS_WORKED_OUT, "--corpus", "run.jsonl")["failures"]
     ] == ["corpus"]
+
+
+def test_a_stop_token_that_is_in_no_source_ends_a_reply_that_is_continued():
+    pad, end = 151_643, 151_645
+
+    def replaces_the_stop_token(calls):
+        rows = row_per_call(calls)
+        for row in rows[:-1]:
+            row["tokens"][-1] = end if row["tokens"][-1] == pad else row["tokens"][-1]
+        return rows
+
+    adapter = FunctionAdapter(replaces_the_stop_token, name="made-up")
+    report = check_only(adapter, [Sweep("ids", traces=lambda: token_ids(Hints(capabilities=adapter.capabilities)))])
+    assert blamed(report.failures) == ["faithful"]

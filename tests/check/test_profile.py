@@ -43,6 +43,18 @@ def test_the_sessions_are_those_that_the_page_describes():
     assert sum(len(turn.output_ids) for turn in realistic_turns()) == SAMPLED
 
 
+def test_the_cap_falls_inside_the_last_reply_after_a_longer_served_prompt():
+    def with_a_preamble(calls, max_sample_tokens):
+        served = [call | {"prompt_ids": [7] * 9 + call["prompt_ids"]} for call in calls]
+        for call in served if max_sample_tokens else ():
+            room = max(max_sample_tokens - len(call["prompt_ids"]), 0)
+            call.update(output_ids=call["output_ids"][:room], output_log_probs=call["output_log_probs"][:room])
+        rows = row_per_call([call for call in served if call["output_ids"]])
+        return {"samples": rows, "served_prompts": [call["prompt_ids"] for call in served]}
+
+    assert report_of_function(with_a_preamble).profile.behaviours["cut"] == "drops part of the last reply, 2 rows"
+
+
 def test_the_reference_loses_what_its_rules_say():
     report = report_of(ReferenceAdapter())
     assert report.ok

@@ -1,9 +1,10 @@
 """The least possible adapter: one function from a session's calls to its rows."""
 
+import json
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from inspect import signature
-from typing import Any, NotRequired, TypedDict
+from typing import Any, Literal, NotRequired, TypedDict, get_args, get_origin
 
 from trajspec_conformance.errors import CannotJudge
 from trajspec_conformance.trace import Line
@@ -40,6 +41,15 @@ def asked_for(to_rows: Callable[..., object]) -> list[str]:
     return [name for name in [*signature(to_rows).parameters][1:] if name in DECLARED_BY]
 
 
+def _require_allowed(to_rows: Callable[..., object], options: Mapping[str, object]) -> None:
+    """A mistyped value would else show only in an export, as a fault of the implementation."""
+    for name, parameter in signature(to_rows).parameters.items():
+        kind = Literal[True, False] if parameter.annotation is bool else parameter.annotation
+        if name in options and get_origin(kind) is Literal and options[name] not in get_args(kind):
+            allowed = ", ".join(json.dumps(one, default=repr) for one in get_args(kind))
+            raise CannotJudge(f"--option {name}={json.dumps(options[name])}: choose from {allowed}")
+
+
 class FunctionAdapter:
     """A whole session's work falls into its export, so a slow framework needs a longer `time_limit`."""
 
@@ -50,8 +60,10 @@ class FunctionAdapter:
         name: str,
         version: str = "",
         supports: Iterable[str] = ("branches",),
+        without: Iterable[str] = (),
         time_limit: float = DEFAULT_TIME_LIMIT,
     ) -> None:
+        self.without = frozenset(without)
         self._asked = asked_for(to_rows)
         supports = {*supports, *(one for name in self._asked for one in DECLARED_BY[name])}
         self.capabilities = Capabilities(
@@ -65,6 +77,7 @@ class FunctionAdapter:
         options.pop("fork_threshold_tokens", None)
         if options:
             signature(self._to_rows).bind_partial([], **options)
+            _require_allowed(self._to_rows, options)
         return _CollectedCalls(partial(self._to_rows, **options), [name for name in self._asked if name not in options])
 
 

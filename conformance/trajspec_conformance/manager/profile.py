@@ -14,7 +14,7 @@ from trajspec_conformance.check.suite import OpenTrial
 from trajspec_conformance.manager.export_laws import as_served, judge_export
 from trajspec_conformance.manager.filter import is_declined
 from trajspec_conformance.trace.builders import Message, export, message, record, reset
-from trajspec_conformance.trace.editing import expecting
+from trajspec_conformance.trace.editing import changed, expecting
 from trajspec_conformance.trace.notation.sessions import parse_cases
 from trajspec_conformance.trace.operations import GetTrajectory, Operation, RecordTurn
 
@@ -61,11 +61,12 @@ class _Export:
     lost: list[int]  # By call: its tokens that no row trains.
     row_lengths: list[int]
     broken_laws: list[str]
+    longer_by: int  # The last prompt as it was served, against the one that was proposed.
 
 
 def measure_profile(open_trial: OpenTrial, supports: Collection[str]) -> Profile:
     behaviours = {
-        probe.name: _describe(_measure(open_trial, probe.operations))
+        probe.name: _describe(_probe(open_trial, probe.operations))
         if set(probe.rules) <= set(supports) and not is_declined(probe.operations, supports)
         else "unsupported"
         for probe in parse_cases(PROBES)
@@ -111,11 +112,19 @@ def _session(*steps: tuple[int, str]) -> list[Operation]:
         output = new(length)
         calls.append(record(history, spoken("assistant", output), prompt, output))
         if fate != "abandoned":
-            changed = output[length * 3 // 4 :] if fate == "stripped" else output[: length // 2] + new(length // 2)
-            echoed, result = output if fate == "kept" else changed, new(100)
+            edited = output[length * 3 // 4 :] if fate == "stripped" else output[: length // 2] + new(length // 2)
+            echoed, result = output if fate == "kept" else edited, new(100)
             history = [*history, spoken("assistant", echoed if fate == "rewritten" else output), spoken("user", result)]
             prompt = prompt + echoed + result
     return [reset(), *calls, export()]
+
+
+def _probe(open_trial: OpenTrial, operations: Sequence[Operation]) -> _Export | None:
+    """A cap has to fall inside the last reply, also after a prompt that the implementation built itself."""
+    result, (*calls, request) = _measure(open_trial, operations), operations
+    if result and result.longer_by and isinstance(request, GetTrajectory) and (cap := request.max_sample_tokens):
+        return _measure(open_trial, [*calls, changed(request, max_sample_tokens=cap + result.longer_by)])
+    return result
 
 
 def _measure(open_trial: OpenTrial, operations: Sequence[Operation]) -> _Export | None:
@@ -126,11 +135,14 @@ def _measure(open_trial: OpenTrial, operations: Sequence[Operation]) -> _Export 
         return None
     calls = [call for call in operations if isinstance(call, RecordTurn)]
     (cap,) = (request.max_sample_tokens for request in operations if isinstance(request, GetTrajectory))
-    verdict = judge_export(as_served(calls, steps[-1].answer.served_prompts), rows, cap)
+    served = as_served(calls, steps[-1].answer.served_prompts)
+    verdict = judge_export(served, rows, cap)
     if verdict.untrained is None:
         return None
     lost = [verdict.untrained[position] for position in range(len(calls))]
-    return _Export(calls, lost, [len(row.tokens) for row in rows], [finding.rule for finding in verdict.findings])
+    broken = [finding.rule for finding in verdict.findings]
+    longer_by = len(served[-1].turn.prompt_ids) - len(calls[-1].turn.prompt_ids)
+    return _Export(calls, lost, [len(row.tokens) for row in rows], broken, longer_by)
 
 
 def _describe(result: _Export | None) -> str:

@@ -26,7 +26,7 @@ class Host(ABC):
         declared = evolve(adapter.capabilities, supports=adapter.capabilities.supports | HARNESS_FEATURES)
         if "fork_threshold_tokens" in options:
             declared = evolve(declared.without(["threshold"]), fixed_threshold=options["fork_threshold_tokens"])
-        self.capabilities, self._options = declared.without(without), options
+        self.capabilities, self._options = declared.without([*without, *getattr(adapter, "without", ())]), options
         self.inspector = Inspector(getattr(adapter, "packages", ()))
         self._has_been_reset = False
 

@@ -1,7 +1,7 @@
 # mypy: disable-error-code="import-not-found"
 """Agent Lightning's path to verl: its server keeps the last call of each prompt, then `RolloutAdapter` merges them."""
 
-from typing import Any
+from typing import Any, Literal
 
 from trajspec_conformance.adapters.frameworks.identity import group_name, id_named, rollout_name
 from trajspec_conformance.adapters.function import FunctionAdapter, PlainCall
@@ -16,7 +16,10 @@ def load() -> FunctionAdapter:
     from agentlightning.verl.rollout_adapter import RolloutAdapter
 
     def to_rows(
-        calls: list[PlainCall], reward: float, base_sample: dict[str, Any], level: str = "trajectory"
+        calls: list[PlainCall],
+        reward: float,
+        base_sample: dict[str, Any],
+        level: Literal["trajectory", "transition"] = "trajectory",
     ) -> list[dict[str, Any]]:
         events = [
             Event.model_construct(event_type="model_request", data={"prompt_token_ids": call["prompt_ids"], **call})

@@ -3,7 +3,7 @@
 
 import asyncio
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, Literal
 
 from trajspec_conformance.adapters.frameworks.word_template import rendered
 from trajspec_conformance.adapters.function import FunctionAdapter, PlainCall
@@ -35,7 +35,9 @@ def load() -> FunctionAdapter:
                 messages=call["prompt_messages"], max_completion_tokens=len(call["output_ids"]), areal_cache=cache
             )
 
-    def to_rows(calls: list[PlainCall], reward: float, export_style: str = AgentConfig.export_style) -> dict[str, Any]:
+    def to_rows(
+        calls: list[PlainCall], reward: float, export_style: Literal["individual", "concat"] = AgentConfig.export_style
+    ) -> dict[str, Any]:
         cache = InteractionCache()  # Not the task's result, whose whole `repr` asyncio would build.
         asyncio.run(converse(calls, export_style, cache))
         cache.set_last_reward(reward)

@@ -15,6 +15,7 @@ from attrs import evolve
 from trajspec_conformance.adapters.function import FunctionAdapter, PlainCall
 from trajspec_conformance.adapters.packages import require_checkout
 from trajspec_conformance.adapters.stand_ins import standing_in
+from trajspec_conformance.manager.export_laws import BROKEN_OFF, RAN_OUT
 
 ARGUMENTS = Namespace(
     advantage_estimator="grpo",
@@ -24,6 +25,8 @@ ARGUMENTS = Namespace(
     sglang_speculative_algorithm=None,
     use_dynamic_global_batch_size=False,
 )
+SGLANG_REASONS = dict.fromkeys(RAN_OUT, "length") | dict.fromkeys(BROKEN_OFF, "abort") | {"tool_calls": "tool_calls"}
+"""miles runs on SGLang alone, which ends a reply in one of these ways, or with "stop"."""
 
 
 def load() -> FunctionAdapter:
@@ -98,7 +101,7 @@ class _ReplayedEngine:
         sampled = [[*pair, None] for pair in zip(call["output_log_probs"], call["output_ids"], strict=True)]
         choice = {
             "message": call["response_message"],
-            "finish_reason": call["finish_reason"],
+            "finish_reason": SGLANG_REASONS.get(call["finish_reason"].lower(), "stop"),
             "meta_info": {"output_token_logprobs": sampled, "completion_tokens": len(sampled)},
         }
         return {"status_code": 200, "headers": {}, "response_body": json.dumps({"choices": [choice]}).encode()}

@@ -2,11 +2,11 @@
 """rLLM's path from its gateway's traces, through `AgentFlowEngine`, to a batch of its default backend, verl."""
 
 import asyncio
-import json
 import sys
 from types import SimpleNamespace
 from typing import Any
 
+from trajspec_conformance.adapters.frameworks.identity import group_name, id_named, rollout_name
 from trajspec_conformance.adapters.function import FunctionAdapter, PlainCall
 from trajspec_conformance.adapters.packages import require, require_checkout
 
@@ -31,11 +31,9 @@ def load() -> FunctionAdapter:
     engine.executor = None
     backend.rollout_engine = SimpleNamespace(tokenizer=SimpleNamespace(pad_token_id=PAD))
 
-    def to_rows(
-        calls: list[PlainCall], reward: float, index: object, group_index: object, rollout_id: object
-    ) -> list[dict[str, Any]]:
+    def to_rows(calls: list[PlainCall], reward: float, base_sample: dict[str, Any]) -> list[dict[str, Any]]:
         # rLLM names a rollout "task:number", and groups by the task.
-        uid = f"{_as_name(group_index)}:{_as_name(index if rollout_id is None else rollout_id)}"
+        uid = f"{_escaped(group_name(base_sample))}:{_escaped(rollout_name(base_sample))}"
         traces = [build_trace_record(uid, {"messages": call["prompt_messages"]}, _response(call), 0) for call in calls]
         evaluator = SimpleNamespace(evaluate=lambda *_: EvalOutput(reward=reward, is_correct=False))
         of_agent = Episode(trajectories=[Trajectory(name="agent")])
@@ -78,10 +76,10 @@ def _row(item: Any) -> dict[str, Any]:
     }
 
 
-def _as_name(one: object) -> str:
+def _escaped(name: str) -> str:
     """Without the characters that rLLM joins names with."""
-    return json.dumps(one).encode().hex()
+    return name.encode().hex()
 
 
 def _as_id(name: str) -> object:
-    return json.loads(bytes.fromhex(name))
+    return id_named(bytes.fromhex(name).decode())

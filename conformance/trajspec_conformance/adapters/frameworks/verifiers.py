@@ -32,7 +32,10 @@ def load() -> FunctionAdapter:
         return [row for row in _read_branches(trace) if any(row["loss_mask"])]
 
     supports = {"branches", "empty_turns", "missing_logprobs"}
-    return FunctionAdapter(to_rows, name="verifiers", version=version, supports=supports, time_limit=120)
+    # Its server answers a lone surrogate with an error, so such a call is never sampled.
+    return FunctionAdapter(
+        to_rows, name="verifiers", version=version, supports=supports, without={"loose_json"}, time_limit=120
+    )
 
 
 def _read_branches(trace: Any) -> Iterator[dict[str, Any]]:

@@ -14,7 +14,7 @@ from trajspec_conformance.manager.inputs import large
 from trajspec_conformance.manager.inputs.hints import Hints
 from trajspec_conformance.manager.inputs.large import LARGEST_BLOCK
 from trajspec_conformance.manager.inputs.pairs import QUESTION, REPLY, Trace, as_pair, as_two_turns, as_variants, tokens
-from trajspec_conformance.manager.inputs.pools import ANY_VALUES
+from trajspec_conformance.manager.inputs.pools import ANY_VALUES, TOKEN_IDS
 from trajspec_conformance.manager.inputs.tour import Style, tour
 from trajspec_conformance.trace.answers import FLAGS
 from trajspec_conformance.trace.builders import Message, drop, export, message, record, reset
@@ -81,6 +81,8 @@ def token_ids(hints: Hints) -> Iterator[Trace]:
     pairs = [one + other for one, other in permutations(singles[3:][-5:], 2)]
     for special in [*singles, *pairs, *map(list, _spread(hints.sequences, MOST_INTEGERS))]:
         yield from _at_an_edit(special)
+    # A stop token comes from the tokenizer, and so is in no source.
+    yield from (as_two_turns([5], [10, stop], [5, 10, stop, 7]) for stop in TOKEN_IDS)
 
 
 def sizes(hints: Hints) -> Iterator[Trace]:
