@@ -6,7 +6,7 @@ import pytest
 
 from tests.tools.comparison.environments import ENVIRONMENTS
 from tests.tools.comparison.page import PAGE, SAVED, drawn, saved_reports
-from tests.tools.comparison.rebuild import CONFIRMATIONS, NotMeasured, verify
+from tests.tools.comparison.rebuild import CONFIRMATIONS, FROM_GIT, NotMeasured, verify
 from tests.tools.comparison.rows import ROWS
 from trajspec_conformance.adapters import packages
 from trajspec_conformance.adapters.registry import load_adapter
@@ -22,8 +22,9 @@ def test_the_tables_are_those_of_the_saved_reports():
 
 
 def test_every_environment_has_a_report_of_its_version():
-    measured = {label: f"{one['name']}-{one['version']}" for label, one in saved_reports().items() if label != "slime"}
-    assert measured == {label: row.environment for label, row in ROWS.items() if label != "slime"}
+    from_pypi = {label: one for label, one in saved_reports().items() if label not in FROM_GIT}
+    measured = {label: f"{one['name']}-{one['version']}" for label, one in from_pypi.items()}
+    assert measured == {label: row.environment for label, row in ROWS.items() if label not in FROM_GIT}
     assert {*measured.values()} == {environment.label for environment in ENVIRONMENTS}
 
 
@@ -35,13 +36,13 @@ def test_every_saved_report_is_a_row():
 def test_a_row_explains_just_what_was_broken_and_what_was_not_judged(row):
     report = saved_reports()[row.label]
     assert row.violations.keys() == {found["rule"] for found in report["failures"]}
-    assert {one.verdict for one in row.violations.values()} <= {"broken", "deliberate", "documented limit"}
+    assert {one.verdict for one in row.violations.values()} <= {"broken", "deliberate", "documented limit", "rounded"}
     assert row.not_judged.keys() == {*LAWS} - report["exercised"].keys()
     assert not row.holds.keys() & {*row.violations, *row.not_judged}
 
 
 def test_every_link_leads_to_a_file_and_every_trace_is_linked():
-    targets = {(PAGE.parent / link).resolve() for link in re.findall(r"]\(([^#].*?)\)", PAGE.read_text())}
+    targets = {(PAGE.parent / link).resolve() for link in re.findall(r"]\((?!#|https:)(.*?)\)", PAGE.read_text())}
     assert all(target.exists() for target in targets)
     assert {*SAVED.glob("*.jsonl"), *CONFIRMATIONS.glob("*.py")} <= targets
 

@@ -17,9 +17,12 @@ class Environment:
     imports: str | None = None
     torch: bool = False
     needs_python_312: bool = False
+    from_checkout: bool = False  # The framework is not on PyPI, and `package` is what it needs from there.
 
     @property
     def label(self):
+        if self.from_checkout:
+            return self.adapter
         return f"{self.adapter}-{self.package.split()[0].partition('==')[2]}"
 
 
@@ -54,6 +57,25 @@ ENVIRONMENTS = [
     Environment("trl", "trl==1.21.0", torch=True),
     # It allows any later renderers, and does not import with 0.5.0.
     Environment("verifiers", "verifiers==0.4.0 renderers==0.1.12"),
+    Environment(
+        "verl",
+        "verl==0.10.0",
+        imports="cachetools codetiming datasets fastapi hydra-core peft pillow ray tensordict==0.10.0 torchdata "
+        "TransferQueue transformers==5.18.0 uvicorn",
+        torch=True,
+    ),
+]
+CHECKOUTS = [
+    # Without SGLang: miles does not import with the release that pip picks for Python 3.11.
+    Environment("miles", "transformers==5.18.0 fastapi httpx pillow pybase64 ray", torch=True, from_checkout=True),
+    Environment(
+        "rllm",
+        "verl==0.8.0",
+        imports="cachetools codetiming datasets fastapi httpx hydra-core openai pillow ray tensordict==0.10.0 "
+        "torchdata transformers==5.18.0 uvicorn",
+        torch=True,
+        from_checkout=True,
+    ),
 ]
 
 

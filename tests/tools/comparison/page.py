@@ -82,10 +82,10 @@ def _behaviours(_, report):
 
 
 def _tokens(_, report):
-    profile = report["profile"]
+    share, exported = (report["profile"][name] for name in ("trained_share", "exported_per_trained"))
     yield {
-        "Sampled tokens trained": f"{profile['trained_share']:.1%}",
-        "Tokens exported per trained token": f"{profile['exported_per_trained']:.2f}",
+        "Sampled tokens trained": "not measured" if share is None else f"{share:.1%}",
+        "Tokens exported per trained token": "not measured" if exported is None else f"{exported:.2f}",
     }
 
 

@@ -2,27 +2,35 @@
 
 import argparse
 import json
+import os
 import subprocess
 import sys
 import tempfile
 from functools import lru_cache, partial
 from pathlib import Path
 
-from tests.tools.comparison.environments import ENVIRONMENTS, build
+from tests.tools.comparison.environments import CHECKOUTS, ENVIRONMENTS, build
 from tests.tools.comparison.page import PAGE, SAVED, drawn, saved_reports
 from tests.tools.comparison.rows import ROWS
 from trajspec_conformance.trace.encoding import as_json_lines
 
 CONFIRMATIONS = Path(__file__).parent / "confirm"
+FROM_GIT = {"slime": None} | {one.adapter: one for one in CHECKOUTS}
+"""The environment of each project that is checked from a checkout. slime needs none of its own."""
 
 
 class NotMeasured(Exception):
     pass
 
 
-def measure(python, adapter, *options):
+def measure(python, adapter, *options, source=None):
     """The full report of a check at level `laws`, each of its violations confirmed without trajspec."""
+    variables = dict(os.environ)
+    if source:
+        options = (*options, "--source", source)
+        variables |= {"PYTHONPATH": str(source), "PYTHONDONTWRITEBYTECODE": "1"}
     with tempfile.TemporaryDirectory() as scratch:
+        confirm = partial(subprocess.run, cwd=scratch, env=variables, capture_output=True)
         check = ["check", adapter, *options, "--level", "laws", "--json", "report.json"]
         subprocess.run([python, "-m", "trajspec_conformance", *check], cwd=scratch, stdout=subprocess.DEVNULL)
         if not (path := Path(scratch, "report.json")).exists():
@@ -30,7 +38,7 @@ def measure(python, adapter, *options):
         report = json.loads(path.read_text())
         for failure in report["failures"]:
             script = CONFIRMATIONS / f"{adapter}--{failure['rule']}.py"
-            if not script.exists() or subprocess.run([python, script], cwd=scratch, capture_output=True).returncode:
+            if not script.exists() or confirm([python, script]).returncode:
                 raise NotMeasured(f"{script.name} is missing or does not confirm: {failure['message']}")
     return report
 
@@ -76,13 +84,15 @@ def verify(label, files):
 def parse_arguments():
     parser = argparse.ArgumentParser(prog="python -m tests.tools.comparison.rebuild", description=__doc__)
     parser.add_argument("names", nargs="*", help="only these adapters (default: all on PyPI)")
-    parser.add_argument("--slime", type=Path, metavar="CHECKOUT", help="also check slime, from this checkout")
+    for name in FROM_GIT:
+        parser.add_argument(f"--{name}", type=Path, metavar="CHECKOUT", help=f"also check {name}, from this checkout")
     parser.add_argument("--python312", default="python3.12", metavar="PATH", help="for packages that need Python 3.12")
     parser.add_argument("--keep", type=Path, metavar="DIR", help="keep the environments here for the next run")
     parser.add_argument("--verify", action="store_true", help="write nothing; fail if the page would change")
     parser.add_argument("--redraw", action="store_true", help="check nothing; draw the tables from what is saved")
     arguments = parser.parse_args()
-    known = {one.adapter for one in ENVIRONMENTS} | ({"slime"} if arguments.slime else set())
+    arguments.checkouts = {name: path.resolve() for name in FROM_GIT if (path := getattr(arguments, name))}
+    known = {one.adapter for one in ENVIRONMENTS} | arguments.checkouts.keys()
     if unknown := set(arguments.names) - known:
         parser.error(f"unknown: {', '.join(sorted(unknown))}; choose from {', '.join(sorted(known))}")
     return arguments
@@ -105,9 +115,10 @@ def main():
     def from_pypi(environment, row):
         return measure(interpreter(environment), environment.adapter, *row.arguments)
 
-    def from_checkout():
-        commit = subprocess.check_output(["git", "-C", arguments.slime, "rev-parse", "--short=8", "HEAD"], text=True)
-        report = measure(sys.executable, "slime", "--source", arguments.slime.resolve())
+    def from_checkout(name, source):
+        commit = subprocess.check_output(["git", "-C", source, "rev-parse", "--short=8", "HEAD"], text=True)
+        python = interpreter(FROM_GIT[name]) if FROM_GIT[name] else sys.executable
+        report = measure(python, name, *ROWS[name].arguments, source=source)
         report["implementation"]["version"] = commit.strip()
         return report
 
@@ -118,8 +129,9 @@ def main():
         for row in ROWS.values()
         if row.environment == one.label
     }
+    checks |= {name: partial(from_checkout, name, source) for name, source in arguments.checkouts.items()}
     failed = False
-    for label, check in (checks | ({"slime": from_checkout} if arguments.slime else {})).items():
+    for label, check in checks.items():
         print(f"{label} ...", flush=True)
         try:
             (verify if arguments.verify else save)(label, as_files(label, check()))

@@ -11,7 +11,7 @@ from attrs import field, frozen
 class Violation:
     what: str
     when: str
-    verdict: str = "broken"  # Or "deliberate" or "documented limit", where the project's own source says so.
+    verdict: str = "broken"  # Or another of the cells that the page explains.
 
 
 @frozen(kw_only=True)

@@ -64,3 +64,4 @@ async def trained_tokens(first_reason):
 
 assert asyncio.run(trained_tokens("stop")) == [200, 201]
 assert asyncio.run(trained_tokens("length")) == [200]
+assert asyncio.run(trained_tokens("abort")) == [200]

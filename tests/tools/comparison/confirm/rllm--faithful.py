@@ -1,4 +1,7 @@
-"""Without trajspec: at its default limits, rLLM trains a reply after only the last 2,048 tokens of its prompt."""
+"""Without trajspec: at its default limits, rLLM trains a reply after only the last 2,048 tokens of its prompt.
+
+It also takes a token of the conversation for padding, if that has the same id.
+"""
 
 import sys
 from pathlib import Path
@@ -18,7 +21,7 @@ from rllm_model_gateway.models import TraceRecord  # noqa: E402
 TASK, TOOL_RESULT = [1, 2, 3], list(range(100, 3100))
 
 
-def context_of_last_reply(echoed):
+def context_of_last_reply(echoed, pad=0, **limits):
     """The first reply is 10 11. The second prompt has it as `echoed`, and a long tool result after it."""
     calls = [(TASK, [10, 11]), (TASK + echoed + TOOL_RESULT, [20])]
     traces = [
@@ -26,8 +29,8 @@ def context_of_last_reply(echoed):
         for prompt, reply in calls
     ]
     backend = SimpleNamespace(
-        config=OmegaConf.load(ROOT / "rllm/trainer/config/rllm/base.yaml"),
-        rollout_engine=SimpleNamespace(tokenizer=SimpleNamespace(pad_token_id=0)),
+        config=OmegaConf.merge(OmegaConf.load(ROOT / "rllm/trainer/config/rllm/base.yaml"), {"data": limits}),
+        rollout_engine=SimpleNamespace(tokenizer=SimpleNamespace(pad_token_id=pad)),
     )
     state = SimpleNamespace(episodes=[enrich_episode_with_traces(Episode(), traces, "task:0", {})], metrics={})
     row = VerlBackend.transform_to_backend_batch(backend, state).batch[-1]
@@ -37,3 +40,5 @@ def context_of_last_reply(echoed):
 
 assert context_of_last_reply([10, 11]) == [*TASK, 10, 11, *TOOL_RESULT]
 assert context_of_last_reply([12]) == TOOL_RESULT[-2048:]
+assert context_of_last_reply([12], max_prompt_length=4096) == [*TASK, 12, *TOOL_RESULT]
+assert context_of_last_reply([10, 11], pad=11) == [*TASK, 10, *TOOL_RESULT]
