@@ -6,7 +6,6 @@ from typing import Any, Literal
 
 from attrs import define, field, frozen
 
-from trajspec_conformance.errors import describe
 from trajspec_conformance.trace import Line
 
 MODEL = "scripted"
@@ -94,7 +93,7 @@ class Client(ABC):
                 return Reply()
             if reply.status is None:
                 raise
-            return Reply(reply.status, f"the {self.sdk.__name__} SDK gets no reply from it: {describe(error)[:200]}")
+            return Reply(reply.status, f"the {self.sdk.__name__} SDK gets no reply from it: {error!r:.200}")
         return reply
 
     @abstractmethod
