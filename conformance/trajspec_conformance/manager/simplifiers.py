@@ -38,7 +38,8 @@ def fewer_tokens(operations: list[Operation]) -> Iterator[list[Operation]]:
     for start, end in spans(_longest(operations, lambda call: len(call.turn.prompt_ids) + len(call.turn.output_ids))):
         fewer = [_without_tokens(one, start, end) if isinstance(one, RecordTurn) else one for one in operations]
         if all(one is other for one, other in zip(fewer, operations, strict=True)):
-            yield from [operations] * 3  # Or a limit would come down by itself, one at a time.
+            # No limit may come down by itself, one at a time. The three tries keep their places, for `shrink`.
+            yield from [operations] * 3
             continue
         yield fewer
         if not isinstance(fewer[0], Reset):
