@@ -41,6 +41,13 @@ def test_a_row_explains_just_what_was_broken_and_what_was_not_judged(row):
     assert not row.holds.keys() & {*row.violations, *row.not_judged}
 
 
+def test_a_law_that_a_known_deviation_breaks_does_not_simply_hold():
+    laws = drawn("<!-- laws -->\n", {"slime": saved_reports()["slime"]}).splitlines()
+    cells = dict(zip(laws[1].split(" | "), laws[-1].split(" | "), strict=True))
+    limited = {law for law, cell in cells.items() if cell == "holds, but for a known deviation"}
+    assert limited == {"`shape`", "`complete`"}
+
+
 def test_every_link_leads_to_a_file_and_every_trace_is_linked():
     targets = {(PAGE.parent / link).resolve() for link in re.findall(r"]\((?!#|https:)(.*?)\)", PAGE.read_text())}
     assert all(target.exists() for target in targets)

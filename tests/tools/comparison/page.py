@@ -12,6 +12,7 @@ PAGE = Path(__file__).parents[3] / "conformance" / "docs" / "comparison.md"
 SAVED = PAGE.with_suffix("")
 UNEXPLAINED = Violation(what="", when="")
 NOT_INPUTS = ("intake", "drop", "cut", "output_mask", "channels")
+LAW_BROKEN_BY = {"cut-leaves-empty-sample": "shape", "deep-session-overflows-stack": "complete"}
 
 
 def saved_reports():
@@ -48,6 +49,7 @@ def _laws(row, report):
 
     cells = {law: f"holds {row.holds.get(law, '')}".strip() for law in LAWS}
     cells |= {law: "not judged" for law in LAWS if law not in report["exercised"]}
+    cells |= {LAW_BROKEN_BY[one["rule"]]: "holds, but for a known deviation" for one in report["known_deviations"]}
     failures = report["failures"][::-1]
     # A law's own failure comes before one that breaks it on the way.
     for law, found in (
@@ -78,7 +80,8 @@ def _not_judged(row, _):
 
 
 def _behaviours(_, report):
-    yield {name.capitalize(): outcome for name, outcome in report["profile"]["behaviours"].items()}
+    outcomes = report["profile"]["behaviours"].items()
+    yield {name.capitalize(): "not asked" if outcome == "unsupported" else outcome for name, outcome in outcomes}
 
 
 def _tokens(_, report):

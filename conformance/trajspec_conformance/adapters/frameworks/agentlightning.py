@@ -56,7 +56,7 @@ def load() -> FunctionAdapter:
             for row, group, name in zip(data.batch, ids["data_id_list"], ids["rollout_id_list"], strict=True)
         ]
 
-    return FunctionAdapter(to_rows, name="agentlightning", version=version, supports={"odd_messages"})
+    return FunctionAdapter(to_rows, name="agentlightning", version=version, supports={"branches", "odd_messages"})
 
 
 def _unpad(row: Any) -> dict[str, Any]:

@@ -77,8 +77,8 @@ class _ReplayedModel:
         from areal.api import ModelResponse
 
         *body, last = self.call["output_ids"]
-        # AReaL refuses a stop without a stop token, and a stop token alone, which is an empty reply.
-        stopped = bool(body) and last in STOP_TOKENS and self.call["finish_reason"] not in ("length", "abort")
+        # AReaL refuses a stop without a stop token.
+        stopped = last in STOP_TOKENS and self.call["finish_reason"] not in ("length", "abort")
         return ModelResponse(
             input_tokens=request.input_ids,
             output_tokens=[*body, STOP_TOKENS[last]] if stopped else self.call["output_ids"],

@@ -1,4 +1,4 @@
-"""A base sample's ids, as the strings that a framework has its caller give."""
+"""A base sample's ids, as the strings that a framework's path takes in."""
 
 import json
 from collections.abc import Mapping
@@ -9,7 +9,7 @@ def group_name(base_sample: Mapping[str, object]) -> str:
 
 
 def rollout_name(base_sample: Mapping[str, object]) -> str:
-    """These frameworks choose none themselves, so a caller without a rollout id gives its index."""
+    """The path that is checked has to be given one, so a base sample without a rollout id gives its index."""
     given = base_sample["rollout_id"]
     return json.dumps(base_sample["index"] if given is None else given)
 

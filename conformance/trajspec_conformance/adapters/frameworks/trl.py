@@ -6,9 +6,11 @@
 
 from typing import Any
 
-from trajspec_conformance.adapters.frameworks.identity import id_named, rollout_name
 from trajspec_conformance.adapters.function import FunctionAdapter, PlainCall
 from trajspec_conformance.adapters.packages import require
+
+ROLLOUT_ID = "unused"
+"""TRL draws its own at random before the merge, and its trainer does not read it."""
 
 
 def load() -> FunctionAdapter:
@@ -17,31 +19,24 @@ def load() -> FunctionAdapter:
         from trl.experimental.async_grpo import AsyncGRPOConfig
         from trl.experimental.async_grpo.async_rollout_worker import TurnRecord, _chain_to_sequences
 
-        def merge(turns: list[Any], name: str, lossless: bool) -> Any:
-            return _chain_to_sequences(turns, name, 0 if lossless else AsyncGRPOConfig.fork_threshold_tokens)
+        def merge(turns: list[Any], lossless: bool) -> Any:
+            return _chain_to_sequences(turns, ROLLOUT_ID, 0 if lossless else AsyncGRPOConfig.fork_threshold_tokens)
     else:
         from trl.trainer.async_grpo_trainer import Rollout, TurnRecord, _chain_to_sequences
 
-        def merge(turns: list[Any], name: str, lossless: bool) -> Any:
-            return _chain_to_sequences(Rollout(completion=[], completion_ids=[], turns=turns, rollout_id=name))
+        def merge(turns: list[Any], lossless: bool) -> Any:
+            return _chain_to_sequences(Rollout(completion=[], completion_ids=[], turns=turns, rollout_id=ROLLOUT_ID))
 
-    def to_rows(
-        calls: list[PlainCall], index: object, rollout_id: object, lossless_capture: bool = False
-    ) -> list[dict[str, Any]]:
+    def to_rows(calls: list[PlainCall], lossless_capture: bool = False) -> list[dict[str, Any]]:
         turns = [
             TurnRecord(
                 call["prompt_ids"], call["output_ids"], call["output_log_probs"], call.get("output_mask") or None
             )
             for call in calls
         ]
-        sequences, _ = merge(turns, rollout_name({"index": index, "rollout_id": rollout_id}), lossless_capture)
+        sequences, _ = merge(turns, lossless_capture)
         return [
-            {
-                "tokens": row.input_ids,
-                "loss_mask": row.completion_mask,
-                "rollout_log_probs": row.old_log_probs,
-                "rollout_id": id_named(row.rollout_id),
-            }
+            {"tokens": row.input_ids, "loss_mask": row.completion_mask, "rollout_log_probs": row.old_log_probs}
             for row in sequences
         ]
 

@@ -16,3 +16,4 @@ def in_batch(reward, level):
 
 for level in ("trajectory", "transition"):
     assert [in_batch(reward, level) for reward in (1, 256, 0.1, 1000, 1001)] == [1, 256, 0.10009765625, 1000, 1000]
+    assert abs(in_batch(1e30, level) / 1e30 - 1) > 1e-4

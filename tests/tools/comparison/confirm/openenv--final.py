@@ -1,4 +1,4 @@
-"""Without trajspec: OpenEnv leaves out the last call, if it repeats a continued request or alone offers no tools."""
+"""Without trajspec: OpenEnv drops the last call if it edits the history, repeats a request or alone has no tools."""
 
 from openenv.core.harness.capture.contract import to_training_trace
 from openenv.core.harness.capture.export import export_session
@@ -14,6 +14,9 @@ def trained(*calls):
     return [turn.completion_token_ids for turn in to_training_trace(session.graph, export_session(session)).turns]
 
 
+earlier = ([1], [10], 1), ([1, 10, 2], [20], 1), ([1, 10, 2, 20, 3], [30], 1)
+assert trained(*earlier, ([1, 10, 2, 20, 3, 30, 4], [40], 1)) == [[10], [20], [30], [40]]
+assert trained(*earlier, ([1, 10, 9, 20, 3, 30, 4], [40], 1)) == [[10], [20], [30]]
 assert trained(([1], [10], 1), ([1, 10, 2], [20], 1), ([1], [30], 1)) == [[10], [20]]
 assert trained(([1], [10], 1), ([3], [30], 1)) == [[10], [30]]
 assert trained(([1], [10], 1), ([3], [30], 0)) == [[10]]
