@@ -127,7 +127,9 @@ class Stage:
     def cancel_tasks(self, but: Collection[asyncio.Task[Any]] = ()) -> None:
         """A task may catch its cancellation and go on to wait for something else, so it is asked a few times."""
         for _ in range(4):
-            for task in self.tasks().difference(but):
+            if not (left := self.tasks().difference(but)):
+                return
+            for task in left:
                 task.cancel()
             self._run_until_idle()
 
