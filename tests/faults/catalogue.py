@@ -300,7 +300,8 @@ FAULTS = {
         Rule.DRIFT_REALIGN, drift(lambda *turns: Drift.CLEAN if turns[-1] is Drift.REALIGN else turns[-1])
     ),
     # It breaks both rules of drift. Its shortest witness has that position in a prompt.
-    "skips_a_token_between_blocks": fault(Rule.DRIFT_EARLY, blind_to(lambda at, _: at == 4096)),
+    # It breaks each rule of drift. In its shortest session that token is the first output.
+    "skips_a_token_between_blocks": fault(Rule.DRIFT_REALIGN, blind_to(lambda at, _: at == 4096)),
     "compares_only_the_tail": fault(Rule.DRIFT_EARLY, blind_to(lambda at, length: at < length - 65_536)),
     "trains_shared_turns_again": fault(Rule.EXPORT_SHARED, exports(_trains_shared_turns_again)),
     "reverses_samples": fault(Rule.EXPORT_ORDER, exports(lambda rows, _: rows[::-1])),
