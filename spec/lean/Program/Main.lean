@@ -1,0 +1,11 @@
+import Program.Serving
+import Program.ManagerProtocol
+/-! # The model as a program that `trajspec check --command` can judge. Nothing in this folder is proved -/
+
+def main : List String → IO UInt32
+  | [] => do
+    Program.serve Program.ManagerProtocol.respond []
+    return 0
+  | _ => do
+    IO.eprintln "usage: trajspec-lean, with requests on standard input"
+    return 2
