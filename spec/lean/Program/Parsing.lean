@@ -128,6 +128,6 @@ private partial def value (text : List Char) : Result (Plain × List Char) :=
 
 def parse (line : String) : Except String Plain := do
   let (found, rest) ← value line.toList
-  if (trimmed rest).isEmpty then pure found else expected "the end of the line" rest
+  if (trimmed rest).isEmpty then pure found else expected "the end of the line" (trimmed rest)
 
 end Program

@@ -1,0 +1,58 @@
+"""The requests on which the two models are compared. A trace is the lines of one manager, from its reset on."""
+
+import json
+import random
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+from trajspec_conformance.trace.encoding import request_line
+from trajspec_conformance.trace.plain import dumps
+from trajspec_conformance.trace.reader import read_trace
+
+DATA = Path(__file__).parents[1] / "data"
+
+
+def run_check(executable, folder):
+    """The process of a whole `trajspec check`, its report, and the traces that it played."""
+    requests, report = folder / "requests.jsonl", folder / "report.json"
+    # tee writes to its own output first, so each request is in the file before it is answered.
+    logging = ["sh", "-c", 'tee /dev/fd/3 3>&1 >>"$0" | "$1"', str(requests), str(executable)]
+    command = [sys.executable, "-m", "trajspec_conformance", "check", "--command", shlex.join(logging), "--strict"]
+    process = subprocess.run([*command, "--json", report], cwd=folder, capture_output=True, text=True)
+    lines = map(json.loads, requests.read_bytes().splitlines())
+    return process, json.loads(report.read_bytes()), _by_manager(line for line in lines if line["op"] != "hello")
+
+
+def recorded_traces():
+    files = sorted(DATA.rglob("*.jsonl*"))
+    operations = ([one for _, one in read_trace(file, warn=lambda _: None)] for file in files)
+    return [trace for each in operations for trace in _by_manager(json.loads(dumps(request_line(one))) for one in each)]
+
+
+def with_masks_and_channels(traces):
+    """Few of the check's turns have either, and no recorded turn of slime's has."""
+    dice = random.Random(0)
+
+    def varied(line):
+        if line["op"] != "record_turn":
+            return line
+        outputs = line["turn"]["output_ids"]
+        mask = dice.choice([None, [0] * len(outputs), *[[dice.randrange(2) for _ in outputs]] * 4])
+        names = dice.sample(["entropy", "experts", "version"], dice.randrange(3))
+        channels = {name: [dice.choice([0, 1, 0.5, "v", None, [2, 3]]) for _ in outputs] for name in names}
+        return line | {"turn": line["turn"] | {"output_mask": mask, "channels": channels}}
+
+    return [[*map(varied, trace)] for trace in traces]
+
+
+def _by_manager(lines):
+    traces, latest = [], {}
+    for line in lines:
+        manager = line.pop("manager", 0)
+        if line["op"] == "reset" or manager not in latest:
+            traces.append([] if line["op"] == "reset" else [{"op": "reset"}])
+            latest[manager] = traces[-1]
+        latest[manager].append(line)
+    return traces
