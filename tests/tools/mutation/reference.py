@@ -1,4 +1,5 @@
-"""Mutate the manager's reference model, and fail if a mutant survives that is not listed as equivalent.
+"""Mutate the manager's reference model, and fail if a mutant survives that is not listed as equivalent, or if one
+changes an answer and gets past the tie to the Lean model. Needs `lake` on PATH.
 
     python -m tests.tools.mutation.reference [FILE ...]
 
@@ -16,6 +17,7 @@ import re
 import resource
 import runpy
 import shutil
+import subprocess
 import sys
 import tempfile
 import tomllib
@@ -24,6 +26,7 @@ from contextlib import chdir, redirect_stdout
 from itertools import takewhile
 from operator import eq
 from pathlib import Path
+from types import SimpleNamespace
 
 from mutmut.mutation.file_mutation import create_mutations, deep_replace
 
@@ -31,9 +34,9 @@ from tests.tools.mutation import edits
 
 ROOT = Path(__file__).parents[3]
 MODEL = Path("reference/trajspec")
-COPIED = ["reference", "conformance", "spec", "tests/data", "tests/tools/mutation", "tests/reference"]
-SECONDS, BYTES = 10, 2**31
-SURVIVED = "survived"
+COPIED = ["reference", "conformance", "spec", "tests/data", "tests/lean", "tests/tools/mutation", "tests/reference"]
+SECONDS, SECONDS_FOR_REST_OF_TIE, BYTES = 10, 60, 2**31
+SURVIVED, PAST_THE_TIE = "survived", "past the tie, killed by "
 
 
 def mutants_of(path):
@@ -63,9 +66,9 @@ def _common_start(one, other):
     return sum(takewhile(bool, map(eq, one, other)))
 
 
-def _run(stages, stage_name):
+def _run(stages, stage_name, seconds):
     resource.setrlimit(resource.RLIMIT_AS, (BYTES, BYTES))
-    resource.setrlimit(resource.RLIMIT_CPU, (SECONDS, SECONDS))
+    resource.setrlimit(resource.RLIMIT_CPU, (seconds, seconds))
     for stream in (1, 2):
         os.dup2(os.open(os.devnull, os.O_WRONLY), stream)
     for stage in stages:
@@ -75,11 +78,11 @@ def _run(stages, stage_name):
     stage_name.value = SURVIVED.encode()
 
 
-def outcome_of(stages):
+def outcome_of(stages, seconds=SECONDS):
     """The stage that failed, raised, or ran out of time or memory."""
     context = multiprocessing.get_context("fork")
     stage_name = context.RawArray("c", 40)
-    child = context.Process(target=_run, args=(stages, stage_name))
+    child = context.Process(target=_run, args=(stages, stage_name, seconds))
     child.start()
     child.join()
     return stage_name.value.decode()
@@ -90,9 +93,9 @@ def warm_stages(copy):
     sys.path[:0] = [str(copy), str(copy / "reference"), str(copy / "conformance")]
     compileall.compile_dir(copy, quiet=1)
     _forget("tests")
-    stages = runpy.run_path(copy / "tests/tools/mutation/stages.py")["STAGES"]
+    stages = SimpleNamespace(**runpy.run_path(copy / "tests/tools/mutation/stages.py"))
     with redirect_stdout(sys.stderr):
-        if failed := [stage.__name__ for stage in stages if not stage()]:
+        if failed := [stage.__name__ for stage in stages.STAGES if not stage()]:
             sys.exit(f"the model as it is fails: {', '.join(failed)}")
     _forget("tests", "trajspec", "trajspec_conformance")
     sys.dont_write_bytecode = True  # Two mutants of one size, written in one second, would share their bytecode.
@@ -105,17 +108,29 @@ def _forget(*packages):
         del sys.modules[name]
 
 
+def _killer(stages):
+    """A mutant that has changed an answer past the tie's sample gets the rest of the tie."""
+    outcome = outcome_of(stages.STAGES)
+    if outcome in stages.SEE_ONLY_ANSWERS and _rest_of_tie(stages) != SURVIVED:
+        return stages.rest_of_tie.__name__
+    return f"{PAST_THE_TIE}{outcome}" if outcome in stages.SEE_ONLY_ANSWERS else outcome
+
+
+def _rest_of_tie(stages):
+    return outcome_of([stages.rest_of_tie], SECONDS_FOR_REST_OF_TIE)
+
+
 def outcomes(copy, names):
     """(mutant, generators, outcome) for each mutant of the named files."""
     stages = warm_stages(copy)
-    if (control := outcome_of(stages)) != SURVIVED:
-        sys.exit(f"in a child, the model as it is fails: {control}")
+    if failed := {outcome_of(stages.STAGES), _rest_of_tie(stages)} - {SURVIVED}:
+        sys.exit(f"in a child, the model as it is fails: {', '.join(failed)}")
     for name in names:
         target = copy / MODEL / name
         original = Path(shutil.copy2(target, copy / name))
         for mutated, generators in mutants_of(original).items():
             target.write_text(mutated, "utf-8")
-            yield name_of(original, mutated), generators, outcome_of(stages)
+            yield name_of(original, mutated), generators, _killer(stages)
         shutil.move(original, target)
 
 
@@ -130,22 +145,25 @@ def main():
     others = set(files) - set(names)
     equivalent = Counter(one for group in groups for one in group["mutants"] if one.split(":")[0] not in others)
 
-    counts, survivors = defaultdict(Counter), Counter()
+    counts, survivors, problems = defaultdict(Counter), Counter(), []
     with tempfile.TemporaryDirectory() as scratch, chdir(scratch):
         copy = Path(scratch).resolve()
         for folder in COPIED:
-            shutil.copytree(ROOT / folder, copy / folder, ignore=shutil.ignore_patterns("__pycache__"))
+            shutil.copytree(ROOT / folder, copy / folder, ignore=shutil.ignore_patterns("__pycache__", ".lake"))
         shutil.copy(ROOT / "pyproject.toml", copy)
+        # In a process of its own, since this one is forked for each mutant and has to stay small.
+        subprocess.run([sys.executable, "-m", "tests.tools.mutation.tie", copy], cwd=ROOT, check=True)
         Path("setup.cfg").write_text(f"[mutmut]\nsource_paths={MODEL}\n")
         for mutant, generators, outcome in outcomes(copy, names):
             print(outcome, "+".join(sorted(generators)), mutant, sep="\t", file=sys.stderr, flush=True)
             survivors[mutant] += outcome == SURVIVED
+            problems += [f"{outcome}: {mutant}"] * outcome.startswith(PAST_THE_TIE)
             for column in (*generators, "distinct"):
                 counts[column][outcome] += 1
 
     for column, count in sorted(counts.items()):
         print(f"{column}: {count.total()} mutants, {dict(count)}")
-    problems = [f"survived: {mutant}" for mutant in survivors - equivalent]
+    problems += [f"survived: {mutant}" for mutant in survivors - equivalent]
     problems += [f"listed as equivalent, but killed or gone: {mutant}" for mutant in equivalent - survivors]
     sys.exit("\n".join(problems) or None)
 

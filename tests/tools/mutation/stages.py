@@ -12,6 +12,18 @@ from pathlib import Path
 import pytest
 
 TESTS = Path(__file__).parents[2]
+OVER_ANSWERS = (
+    "test_a_sample_has_them_only_where_it_trains",
+    "test_a_masked_token_has_no_other_fate",
+    "test_the_fate_of_each_turn",
+    "test_the_threshold_in_use",
+)
+"""The interface tests that look at nothing but answers and fates."""
+
+
+@cache
+def _tie(part):
+    return json.loads((TESTS.parent / f"tie-{part}.json").read_bytes())
 
 
 @cache
@@ -58,6 +70,20 @@ def loading():
     return Path(trajspec.__file__).is_relative_to(TESTS.parent)  # The copy, and not an installed one.
 
 
+def _as_lean(part):
+    from tests.lean.answers import first_difference
+
+    return first_difference(*_tie(part)) is None
+
+
+def tie():
+    return _as_lean("sample")
+
+
+def rest_of_tie():
+    return _as_lean("rest")
+
+
 def golden_cases():
     return _as_expected(_golden_lines())
 
@@ -66,12 +92,22 @@ def recorded_traces():
     return _as_expected(_recorded_lines())
 
 
-def interface_tests():
-    """All but the tests of scale, which would take longer than the rest together."""
-    options = ["-xq", "--assert=plain", "--tb=no", "--disable-plugin-autoload", "-p", "no:cacheprovider"]
-    names = "reasons", "inputs", "values", "masks_and_channels", "package"
+def _pass(names, *selection):
+    options = ["-xq", "--assert=plain", "--tb=no", "--disable-plugin-autoload", "-p", "no:cacheprovider", *selection]
     files = [TESTS / f"reference/test_{name}.py" for name in names]
     return all(pytest.main([*options, str(file)]) == pytest.ExitCode.OK for file in files)
 
 
-STAGES = [loading, golden_cases, interface_tests, recorded_traces]
+def tests_over_answers():
+    return _pass(["reasons", "masks_and_channels"], "-k", " or ".join(OVER_ANSWERS))
+
+
+def interface_tests():
+    """All but the tests of scale, which would take longer than the rest together."""
+    return _pass(["reasons", "inputs", "values", "masks_and_channels", "package"])
+
+
+# The recorded traces can come last, because the tie's sample has every one of them.
+STAGES = [loading, tie, golden_cases, tests_over_answers, interface_tests, recorded_traces]
+SEE_ONLY_ANSWERS = {stage.__name__ for stage in (golden_cases, recorded_traces, tests_over_answers)}
+"""A mutant that one of these kills has changed an answer, so the tie has to kill it too."""
