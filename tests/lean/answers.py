@@ -38,10 +38,13 @@ def _perform(manager, op, sid=None, **fields):
         case "reset":
             return trajspec.Manager(**{name: fields[name] for name in fields.keys() & {"fork_threshold_tokens"}}), {}
         case "record_turn":
+            if len(fields["prompt_messages"]) % 4 == 1:  # A caller may hand in messages that are frozen already.
+                fields["prompt_messages"] = trajspec.freeze(fields["prompt_messages"])
             call = trajspec.Call(**fields | {"turn": trajspec.TurnRecord(**fields["turn"])})
             try:
                 return trajspec.record_turn(manager, sid, call).manager, {}
-            except trajspec.RejectedTurn:
+            except trajspec.RejectedTurn as refusal:
+                assert str(refusal)  # The worker needs a text for its answer, though any will do.
                 return manager, {"rejected": True}
         case "get_trajectory":
             request = trajspec.ExportRequest(**fields | {"base_sample": trajspec.BaseSample(**fields["base_sample"])})

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from tests.lean.answers import first_difference, lean_answers
-from tests.lean.traces import recorded_traces, run_check, with_masks_and_channels
+from tests.lean.traces import edge_traces, recorded_traces, run_check, with_masks_and_channels
 
 pytestmark = pytest.mark.slow
 
@@ -42,4 +42,11 @@ def test_the_recorded_traces_have_the_same_answers_and_fates(lean_executable, va
     traces = varied(recorded_traces())
     answers = lean_answers(lean_executable, traces)
     assert _fates_seen(answers) == {"trained", "masked", "rewrite", "realign", "cut"}
+    assert (difference := first_difference(traces, answers)) is None, difference
+
+
+def test_the_edges_of_pythons_values_have_the_same_answers_and_fates(lean_executable):
+    traces = edge_traces()
+    answers = lean_answers(lean_executable, traces)
+    assert _fates_seen(answers) == {"trained", "cut"}
     assert (difference := first_difference(traces, answers)) is None, difference

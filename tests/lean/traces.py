@@ -5,8 +5,10 @@ import random
 import shlex
 import subprocess
 import sys
+from itertools import permutations
 from pathlib import Path
 
+from trajspec_conformance.trace.builders import export, message, record, reset, tree
 from trajspec_conformance.trace.encoding import request_line
 from trajspec_conformance.trace.plain import dumps
 from trajspec_conformance.trace.reader import read_trace
@@ -28,7 +30,7 @@ def run_check(executable, folder):
 def recorded_traces():
     files = sorted(DATA.rglob("*.jsonl*"))
     operations = ([one for _, one in read_trace(file, warn=lambda _: None)] for file in files)
-    return [trace for each in operations for trace in _by_manager(json.loads(dumps(request_line(one))) for one in each)]
+    return [trace for each in operations for trace in _by_manager(_lines(each))]
 
 
 def with_masks_and_channels(traces):
@@ -45,6 +47,24 @@ def with_masks_and_channels(traces):
         return line | {"turn": line["turn"] | {"output_mask": mask, "channels": channels}}
 
     return [[*map(varied, trace)] for trace in traces]
+
+
+def edge_traces():
+    """Where the way that Python holds a value could show: blocks of tokens, large ids, empty objects and integers."""
+    ask, reply = message("user", "q"), message("assistant", "a")
+    traces = []
+    for length in (1022, 1023, 1024, 1025, 2047, 2048):
+        prompt = [*range(length)]
+        turns = record([ask], reply, prompt, [7]), record([ask, reply, ask], reply, [*prompt, 7], [8, 2**64 - 1])
+        traces += [[*turns, export(max_sample_tokens=cap, reward=1)] for cap in (0, length + 2)]
+    for contents in permutations([{}, {"k": None}, []]):
+        traces.append([*(record([message("user", one)], reply | {"tool_calls": {}}, [1], [2]) for one in contents)])
+        traces[-1] += [tree(), export()]
+    return [_lines([reset(), *trace]) for trace in traces]
+
+
+def _lines(operations):
+    return [json.loads(dumps(request_line(operation))) for operation in operations]
 
 
 def _by_manager(lines):

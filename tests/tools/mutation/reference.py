@@ -1,10 +1,10 @@
-"""Mutate the manager's reference model, and fail if a mutant survives that is not listed as equivalent, or if one
-changes an answer and gets past the tie to the Lean model. Needs `lake` on PATH.
+"""Mutate the manager's reference model. Fail if a mutant survives, or changes an answer and gets past the tie to Lean.
 
     python -m tests.tools.mutation.reference [FILE ...]
 
 The mutants are mutmut's, and those of `edits.py`, which also reaches module-level and decorated code. Each is written
 into a temporary copy of the tree, and runs in a process of its own. Progress goes to stderr, a line a mutant.
+The exceptions are listed in `equivalent.toml` and `same_answers.toml`. It needs `lake` on PATH.
 """
 
 import argparse
@@ -111,9 +111,9 @@ def _forget(*packages):
 def _killer(stages):
     """A mutant that has changed an answer past the tie's sample gets the rest of the tie."""
     outcome = outcome_of(stages.STAGES)
-    if outcome in stages.SEE_ONLY_ANSWERS and _rest_of_tie(stages) != SURVIVED:
+    if outcome in stages.SEE_ANSWERS and _rest_of_tie(stages) != SURVIVED:
         return stages.rest_of_tie.__name__
-    return f"{PAST_THE_TIE}{outcome}" if outcome in stages.SEE_ONLY_ANSWERS else outcome
+    return f"{PAST_THE_TIE}{outcome}" if outcome in stages.SEE_ANSWERS else outcome
 
 
 def _rest_of_tie(stages):
@@ -134,6 +134,11 @@ def outcomes(copy, names):
         shutil.move(original, target)
 
 
+def _listed(name, left_out):
+    groups = tomllib.loads(Path(__file__).with_name(name).read_text("utf-8"))["group"]
+    return Counter(one for group in groups for one in group["mutants"] if one.split(":")[0] not in left_out)
+
+
 def main():
     files = sorted(path.name for path in (ROOT / MODEL).glob("[a-z]*.py"))
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
@@ -141,11 +146,10 @@ def main():
     names = parser.parse_args().files
     if unknown := set(names) - set(files):
         parser.error(f"not a file of the model: {', '.join(unknown)}")
-    groups = tomllib.loads(Path(__file__).with_name("equivalent.toml").read_text("utf-8"))["group"]
     others = set(files) - set(names)
-    equivalent = Counter(one for group in groups for one in group["mutants"] if one.split(":")[0] not in others)
+    equivalent, same_answers = _listed("equivalent.toml", others), _listed("same_answers.toml", others)
 
-    counts, survivors, problems = defaultdict(Counter), Counter(), []
+    counts, survivors, past_the_tie = defaultdict(Counter), Counter(), Counter()
     with tempfile.TemporaryDirectory() as scratch, chdir(scratch):
         copy = Path(scratch).resolve()
         for folder in COPIED:
@@ -157,14 +161,16 @@ def main():
         for mutant, generators, outcome in outcomes(copy, names):
             print(outcome, "+".join(sorted(generators)), mutant, sep="\t", file=sys.stderr, flush=True)
             survivors[mutant] += outcome == SURVIVED
-            problems += [f"{outcome}: {mutant}"] * outcome.startswith(PAST_THE_TIE)
+            past_the_tie[mutant] += outcome.startswith(PAST_THE_TIE)
             for column in (*generators, "distinct"):
                 counts[column][outcome] += 1
 
     for column, count in sorted(counts.items()):
         print(f"{column}: {count.total()} mutants, {dict(count)}")
-    problems += [f"survived: {mutant}" for mutant in survivors - equivalent]
+    problems = [f"survived: {mutant}" for mutant in survivors - equivalent]
     problems += [f"listed as equivalent, but killed or gone: {mutant}" for mutant in equivalent - survivors]
+    problems += [f"changed an answer, and got past the tie: {mutant}" for mutant in past_the_tie - same_answers]
+    problems += [f"listed as past the tie, but is not: {mutant}" for mutant in same_answers - past_the_tie]
     sys.exit("\n".join(problems) or None)
 
 

@@ -16,9 +16,8 @@ OVER_ANSWERS = (
     "test_a_sample_has_them_only_where_it_trains",
     "test_a_masked_token_has_no_other_fate",
     "test_the_fate_of_each_turn",
-    "test_the_threshold_in_use",
 )
-"""The interface tests that look at nothing but answers and fates."""
+"""The interface tests that look at answers and fates."""
 
 
 @cache
@@ -109,5 +108,5 @@ def interface_tests():
 
 # The recorded traces can come last, because the tie's sample has every one of them.
 STAGES = [loading, tie, golden_cases, tests_over_answers, interface_tests, recorded_traces]
-SEE_ONLY_ANSWERS = {stage.__name__ for stage in (golden_cases, recorded_traces, tests_over_answers)}
-"""A mutant that one of these kills has changed an answer, so the tie has to kill it too."""
+SEE_ANSWERS = {stage.__name__ for stage in (golden_cases, recorded_traces, tests_over_answers)}
+"""A mutant that one of these kills is taken to have changed an answer, so the tie has to kill it too."""

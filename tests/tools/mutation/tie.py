@@ -9,7 +9,7 @@ from pathlib import Path
 
 from tests.lean.answers import lean_answers
 from tests.lean.project import built_executable
-from tests.lean.traces import recorded_traces, run_check, with_masks_and_channels
+from tests.lean.traces import edge_traces, recorded_traces, run_check, with_masks_and_channels
 
 STEP, LARGEST = 10, 40_000
 
@@ -25,7 +25,7 @@ def record(folder):
     if process.returncode:
         sys.exit(f"the Lean model fails the check:\n{process.stdout}{process.stderr}")
     recorded = recorded_traces()
-    parts = {"sample": [*recorded], "rest": []}
+    parts = {"sample": [*recorded, *edge_traces()], "rest": []}
     for number, trace in enumerate([*played, *with_masks_and_channels(recorded)]):
         parts["sample" if number % STEP == 0 and _size(trace) <= LARGEST else "rest"].append(trace)
     for name, traces in parts.items():
