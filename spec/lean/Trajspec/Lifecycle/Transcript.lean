@@ -44,10 +44,14 @@ def Effect.answers (id : String) : Effect → Bool
   | .Respond to .. => to = id
   | _ => false
 
-def still_waiting (before : List Arrive) : Event × List Effect → List Arrive
-  | (.Arrive new, effects) => (before ++ [new]).filter fun request => !effects.any (·.answers request.id)
-  | (.Disconnect id, _) => before.filter (·.id ≠ id)
-  | (_, effects) => before.filter fun request => !effects.any (·.answers request.id)
+def still_waiting (before : List Arrive) (line : Event × List Effect) : List Arrive :=
+  let (event, effects) := line
+  let connected :=
+    match event with
+    | .Arrive request => before ++ [request]
+    | .Disconnect id => before.filter (·.id ≠ id)
+    | _ => before
+  connected.filter fun request => !effects.any (·.answers request.id)
 
 /-- The requests that have arrived, and since then have not had a reply, nor lost or left their connection. -/
 def waiting_clients (seen : Transcript) : List Arrive :=
