@@ -14,14 +14,14 @@ def lean_answers(executable, traces):
     requests = "".join(json.dumps(line) + "\n" for trace in traces for line in trace)
     process = subprocess.run([executable], input=requests, stdout=subprocess.PIPE, text=True, check=True)
     answers = iter(process.stdout.splitlines())
-    return [[_respelled(next(answers)) for _ in trace] for trace in traces]
+    return [[respelled(next(answers)) for _ in trace] for trace in traces]
 
 
 def python_answers(trace):
     manager = None
     for line in trace:
         manager, answer = _perform(manager, **line)
-        yield _respelled(json.dumps(answer, default=_plain)) if answer else "{}"
+        yield respelled(json.dumps(answer, default=plain)) if answer else "{}"
 
 
 def first_difference(traces, answers):
@@ -50,7 +50,7 @@ def _perform(manager, op, sid=None, **fields):
             request = trajspec.ExportRequest(**fields | {"base_sample": trajspec.BaseSample(**fields["base_sample"])})
             export = trajspec.get_trajectory(manager, sid, request)
             # Python's sample has no such field, which in a trace means false.
-            samples = [{"remove_sample": False} | _plain(sample) for sample in export.samples]
+            samples = [{"remove_sample": False} | plain(sample) for sample in export.samples]
             return export.manager, {"samples": samples, "fates": export.fates}
         case "drop_session":
             return trajspec.drop_session(manager, sid).manager, {}
@@ -62,13 +62,13 @@ def _perform(manager, op, sid=None, **fields):
     raise ValueError(f"not an operation of a manager: {op}")
 
 
-def _plain(value):
+def plain(value):
     if attrs.has(type(value)):
         return attrs.asdict(value, recurse=False)
     return list(value) if isinstance(value, trajspec.Tokens) else dict(value)
 
 
-def _respelled(text):
+def respelled(text):
     """So that 1.0 is 1 and NaN is NaN, while true is not 1."""
     return json.dumps(json.loads(text, parse_float=_number), sort_keys=True)
 
