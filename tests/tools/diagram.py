@@ -3,7 +3,7 @@
 from collections import defaultdict
 
 from tests.lifecycle.interleavings import moves
-from trajspec.lifecycle import events
+from trajspec.lifecycle import Gateway, events
 
 SETTINGS = ({}, {"handler_cancellation": False}, {"max_turns_per_sid": 0})
 OUTCOMES = {200: "recorded", 429: "refused", 503: "refused"}
@@ -17,7 +17,9 @@ def stage(gateway, name):
 def edges():
     """For each of the two machines: (from, to), and the events that lead there."""
     session, request = defaultdict(set), defaultdict(set)
-    for move in (move for settings in SETTINGS for move in moves(3, 1, 1, **settings)):
+    for move in (move for settings in SETTINGS for move in moves(Gateway(repr, **settings), 3, 1, 1)):
+        if move.is_idle:
+            continue
         event, after = type(move.event).__name__, move.step.gateway
         phases = move.gateway.session("s").phase.value, after.session("s").phase.value
         if phases[0] != phases[1] or isinstance(move.event, events.TimeOut):
