@@ -203,23 +203,27 @@ theorem step_of_end_wait {sid closer} (waits : (g.session sid).closer = some clo
 
 theorem samples_come_from_the_closer {id samples texts}
     (returns : .Return id samples texts ∈ effects_after settings events e) (some_samples : samples ≠ []) :
-    ∃ closer request, e = .EndWait closer.sid ∧ closer_of events closer.sid = some closer ∧ closer.id = id
-      ∧ has_ended (transcript settings events) closer.sid = false
-      ∧ has_ended (transcript settings (events ++ [e])) closer.sid ∧ closer.export = some request
-      ∧ samples = (get_trajectory (gateway_after settings events).manager closer.sid
-        { request with
-          max_sample_tokens := (budget_given (transcript settings events) closer.sid).getD 0 }).samples := by
+    ∃ sid closer, e = .EndWait sid ∧ closer_of events sid = some closer ∧ closer.id = id
+      ∧ has_ended (transcript settings events) sid = false ∧ has_ended (transcript settings (events ++ [e])) sid := by
   have sound := sound_after settings events
   rcases (sound.does e).of_return returns with ⟨_, _, _, none, _⟩ | ⟨c, rfl, named, waits, empty⟩
   · exact absurd none some_samples
   have ⟨closing, first⟩ := sound.of_closer waits
-  have budget := (budget_is_seen settings events c.sid).2 (by simp [closing])
-  rw [effects_after, step_of_end_wait waits empty, end_wait] at returns
-  split at returns <;> simp at returns
-  · exact absurd returns.2.1 some_samples
-  · refine ⟨c, _, rfl, first, named, ?_, ?_, ‹_›, budget ▸ returns.2.1⟩
-    · simp [← Bool.not_eq_true, has_ended_iff, closing]
-    · simp [has_ended_iff, gateway_snoc, step_of_end_wait waits empty, end_wait, ‹c.export = _›]
+  refine ⟨_, c, rfl, first, named, by simp [← Bool.not_eq_true, has_ended_iff, closing], ?_⟩
+  rw [has_ended_iff, gateway_snoc, step_of_end_wait waits empty, end_wait]
+  split <;> simp
+
+theorem samples_of_a_finish {sid closer asked id samples texts} (first : closer_of events sid = some closer)
+    (finish : closer.export = some asked)
+    (returns : .Return id samples texts ∈ effects_after settings events (.EndWait sid)) :
+    samples = (get_trajectory (gateway_after settings events).manager sid
+      { asked with max_sample_tokens := (budget_given (transcript settings events) sid).getD 0 }).samples := by
+  have sound := sound_after settings events
+  rcases (sound.does _).of_return returns with ⟨_, ⟨⟩, _⟩ | ⟨c, ⟨⟩, _, waits, empty⟩
+  have ⟨closing, same⟩ := sound.of_closer waits
+  cases first.symm.trans same
+  simp [effects_after, step_of_end_wait waits empty, end_wait, finish] at returns
+  rw [returns.2.1, (budget_is_seen settings events closer.sid).2 (by simp [closing])]
 
 theorem Farewells.return_nothing {flights id} (farewells : Farewells flights fx) :
     fx.countP (·.is_return_of id) = 0 :=

@@ -73,10 +73,8 @@ theorem no_call_returns_twice {call : Close} :
 theorem exported_once :
     .Return id samples responses ∈ effects_after settings events next → samples ≠ [] →
     ∃ sid closer, next = .EndWait sid ∧ closer_of events sid = some closer ∧ closer.id = id ∧
-      has_ended (transcript settings events) sid = false ∧ has_ended (transcript settings (events ++ [next])) sid := by
-  intro returns some_samples
-  obtain ⟨closer, _, ends, first, named, before, after, _⟩ := samples_come_from_the_closer settings returns some_samples
-  exact ⟨_, closer, ends, first, named, before, after⟩
+      has_ended (transcript settings events) sid = false ∧ has_ended (transcript settings (events ++ [next])) sid :=
+  samples_come_from_the_closer settings
 
 /-- A session is exported or dropped at most once. -/
 theorem a_session_is_exported_at_most_once :
@@ -89,17 +87,15 @@ theorem nothing_is_recorded_after_export :
     has_session (gateway_after settings (events ++ later)).manager sid = false :=
   fun ended => ended_has_no_session settings (stays_ended settings ended later)
 
-/-- The samples that a gateway returns are those that a manager gives after the implied operations. -/
-theorem exports_are_the_managers :
+/-- The samples that a finish returns are those that a manager gives after the implied operations. -/
+theorem exports_are_the_managers {asked : ExportRequest} :
     let seen := transcript settings events
     let manager := manager_after settings.fork_threshold_tokens (implied_operations seen)
-    .Return id samples responses ∈ effects_after settings events next → samples ≠ [] →
-    ∃ sid closer asked, next = .EndWait sid ∧ closer_of events sid = some closer ∧ closer.export = some asked ∧
-      samples =
-        (get_trajectory manager sid { asked with max_sample_tokens := (budget_given seen sid).getD 0 }).samples := by
-  intro seen manager returns some_samples
-  obtain ⟨closer, asked, ends, first, _, _, _, finish, same⟩ :=
-    samples_come_from_the_closer settings returns some_samples
-  exact ⟨_, closer, asked, ends, first, finish, by rw [same, delivered_once]⟩
+    let budget := (budget_given seen sid).getD 0
+    closer_of events sid = some closer → closer.export = some asked →
+    .Return id samples responses ∈ effects_after settings events (.EndWait sid) →
+    samples = (get_trajectory manager sid { asked with max_sample_tokens := budget }).samples := by
+  simp only [← delivered_once]
+  exact samples_of_a_finish settings
 
 end Trajspec.Lifecycle
