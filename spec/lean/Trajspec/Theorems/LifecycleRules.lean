@@ -73,10 +73,10 @@ theorem reply_is_recorded :
 
 /-- A generation that the backend itself ends with `abort` looks like a normal stop to the client, and is trained. -/
 theorem reply_abort_is_a_stop :
-    gateway.flight answer.id = some flight → flight.call = none →
-    let turn := { turn_of flight.request { answer with finish_reason := "stop" } with finish_reason := "abort" }
-    step gateway (.Generate { answer with finish_reason := "abort" }) =
-      { gateway := gateway.with_flight { flight with call := some (call_of flight.request turn answer.reply) } } := by
+    let stopped := turn_of flight.request { answer with finish_reason := "stop" }
+    let call := call_of flight.request { stopped with finish_reason := "abort" } answer.reply
+    gateway.flight answer.id = some flight → flight.call = none → answer.finish_reason = "abort" →
+    step gateway (.Generate answer) = { gateway := gateway.with_flight { flight with call := some call } } := by
   simp +contextual [generate, turn_of]
 
 /-! ## Failures -/
