@@ -11,9 +11,10 @@ from tests.lifecycle.interleavings import moves
 from trajspec import BaseSample, ExportRequest, Manager, RejectedTurn
 from trajspec.lifecycle import Gateway, Step, events, step
 
-SIDS = ("s", "t", "u", "default")
+SIDS = ("first", "second", "third", "default")
 IDS = ("a", "b", "c", "d")
 """Of requests, finishes and drops alike. They are few, so that they are reused."""
+BUDGETS = (0, 1, 2, 4, 7, 12, 9000)
 PARAMS = {
     "max_new_tokens": [0, 1, 3, 4095, 4096, 5000],
     "temperature": [0, 0.5],
@@ -69,10 +70,11 @@ def random_runs(count, length):
 
 def _event(dice, gateway, delivered, progress):
     """Mostly one that moves a request on. Sessions tend to open early and to close late, so that trees grow."""
-    sid, any_id = dice.choices(SIDS, [4, 2, 1, 1])[0], dice.choice(IDS)
+    sid = "".join([*dice.choices(SIDS, [4, 2, 1, 1])[0]])  # A copy, as if parsed, so that `is` cannot pass for `==`.
+    any_id = dice.choice(IDS)
     flying = dice.choice([*gateway.flights] * 4 + [any_id])
     weighted = [
-        (12 if progress < 0.05 else 0.5, lambda: events.Open(sid, _params(dice), dice.choice([0, 2, 4, 7, 12, 9000]))),
+        (12 if progress < 0.05 else 0.5, lambda: events.Open(sid, _params(dice), dice.choice(BUDGETS))),
         (6, lambda: _arrival(dice, any_id, sid, delivered)),
         (6, lambda: _answer(dice, flying)),
         (6, lambda: events.Deliver(flying)),
