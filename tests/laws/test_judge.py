@@ -3,18 +3,19 @@
 import math
 import struct
 from collections import Counter
+from itertools import combinations_with_replacement, permutations, product
 
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from tests.laws.claims import ASSISTANT, USER
 from tests.laws.literal import is_clean_chain, is_well_shaped, leaves_last_turn_untrained, pair_steps, trained_steps
-from trajspec import Tokens, TurnRecord
+from trajspec import Tokens, TurnRecord, freeze
 from trajspec_conformance.manager.export_laws import judge_export
 from trajspec_conformance.manager.steps import Channels, Source, match_steps
 from trajspec_conformance.trace.answers import Row
 from trajspec_conformance.trace.operations import RecordTurn
 
+USER, ASSISTANT = {"role": "user"}, {"role": "assistant"}
 (OTHER_NAN,) = struct.unpack(">d", bytes.fromhex("fffc000000000000"))
 # The members of a group are one logprob in float32. -0.1 and -0.10000001 are neighbours there.
 ALIKE = [(0.0, -0.0, -1e-60), (math.nan, OTHER_NAN), (-0.1, -0.1000000001), (-0.10000001,), (-math.inf, -1e300)]
@@ -117,3 +118,32 @@ def test_the_judge_agrees_with_the_literal_laws():
 
     compare()
     assert min(seen[outcome] for outcome in ("none", "shape", "faithful", "once", "complete", "final")) >= 100
+
+
+def test_turns_with_different_channels_each_back_their_own_step():
+    """Two retries sample one step. The sample of the first matches both, so it must not take the second's backer."""
+    turns = [TurnRecord([1], [2], "stop", [-0.5]), TurnRecord([1], [2], "stop", channels={"routes": [None]})]
+    calls = [RecordTurn(sid="s", turn=turn, prompt_messages=[USER], response_message=ASSISTANT) for turn in turns]
+    rows = [
+        Row(tokens=Tokens.of([1, 2]), loss_mask=(1,), rollout_log_probs=(logprob,), channels=freeze({"routes": [None]}))
+        for logprob in (-0.5, 0.0)
+    ]
+    verdict = judge_export(calls, rows, 0)
+    assert (verdict.findings, verdict.untrained.total()) == ([], 0)
+    assert [finding.rule for finding in judge_export(calls, [*rows, rows[0]], 0).findings] == ["once"]
+
+
+def test_the_judge_finds_the_largest_backing():
+    """For any three turns that sample one step, each with any of two channels, and any three samples that train it."""
+
+    def source(values):
+        return Source(Tokens.of([1]), [(0, 1)], channels=[() if value is None else (value,) for value in values])
+
+    def matches(sampled, trained):
+        return all(value in (None, other) for value, other in zip(sampled, trained, strict=True))
+
+    for turns in combinations_with_replacement(product([None, 0, 1], repeat=2), 3):
+        for samples in product(product([0, 1], repeat=2), repeat=3):
+            most = max(sum(map(matches, order, samples)) for order in permutations(turns))
+            match = match_steps([*map(source, turns)], [*map(source, samples)])
+            assert match.untrained.total() == len(match.unsampled + match.repeated) == 3 - most

@@ -7,20 +7,20 @@ sequence that has them, its *owner*.
 
 from array import array
 from bisect import bisect_left, bisect_right
-from collections import Counter, defaultdict, deque
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import repeat
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from attrs import frozen
 from msgspec import UNSET
 
 from trajspec import Tokens, TurnRecord
+from trajspec_conformance.manager.pairing import pair_off
 from trajspec_conformance.trace.answers import Row
 from trajspec_conformance.trace.prefixes import common_prefix_length
 
-Key = TypeVar("Key")
 Span = tuple[int, int]
 Step = tuple[int, int, tuple[object, ...]]
 """Owner, position, and a value for each channel, which is UNSET where the source lacks that channel."""
@@ -108,7 +108,7 @@ def match_steps(turns: Sequence[Source], samples: Sequence[Source], order: Itera
     trained = [(sample, stretch) for sample, some in enumerate(found[len(turns) :]) for stretch in some]
 
     # Nearly everything matches a whole stretch at a time. Only the rest is taken apart.
-    spare, unmatched = _pair_off(sampled, trained)
+    spare, unmatched = pair_off(sampled, trained)
     if not unmatched:
         untrained: Counter[int] = Counter()
         for turn, stretch in spare:
@@ -116,9 +116,7 @@ def match_steps(turns: Sequence[Source], samples: Sequence[Source], order: Itera
         return StepMatch(untrained, [], [])
     has = {(bool(turn.logprobs), *map(bool, turn.channels)) for turn in turns}
     readings = [partial(_in_channels, kept) for kept in sorted(has, key=lambda kept: (-sum(kept), kept))]
-    spare_steps, excess = list(_steps(spare)), list(_steps(unmatched))
-    for reading in readings:
-        spare_steps, excess = _pair_off(spare_steps, excess, reading)
+    spare_steps, excess = pair_off(_steps(spare), _steps(unmatched), readings)
     ever = {step for _, step in _steps(sampled)} if excess else set()
     unsampled: list[tuple[int, int]] = []
     repeated: list[tuple[int, int]] = []
@@ -160,22 +158,6 @@ def _ones(mask: bytes, start: int) -> list[Span]:
         at = len(mask) if (end := mask.find(0, first)) < 0 else end
         spans.append((start + first, start + at))
     return spans
-
-
-def _pair_off(
-    supply: Sequence[tuple[int, Key]], demand: Iterable[tuple[int, Key]], wanted: Callable[[Key], Key] = lambda key: key
-) -> tuple[list[tuple[int, Key]], list[tuple[int, Key]]]:
-    """What is left of each side when every demand takes the earliest supply that has the key it wants."""
-    holders: defaultdict[Key, deque[int]] = defaultdict(deque)
-    for holder, key in supply:
-        holders[key].append(holder)
-    unmet = []
-    for asker, key in demand:
-        if available := holders.get(wanted(key)):
-            available.popleft()
-        else:
-            unmet.append((asker, key))
-    return [(holder, key) for key, left in holders.items() for holder in left], unmet
 
 
 def _steps(found: Iterable[tuple[int, Stretch]]) -> Iterator[tuple[int, Step]]:
