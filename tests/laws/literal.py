@@ -1,7 +1,4 @@
-"""The laws about an export, read word for word and with no thought for speed.
-
-Only `len`, slices, iteration and `==` touch tokens, and nothing is hashed, so they may be symbolic.
-"""
+"""The laws about an export, read word for word and with no thought for speed."""
 
 from array import array
 from itertools import compress, pairwise

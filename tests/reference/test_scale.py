@@ -31,7 +31,7 @@ def _assert_all_trained(result, samples):
 
 @pytest.fixture
 def default_stack():
-    """Hypothesis and CrossHair raise the limit, which would hide a recursion."""
+    """Hypothesis raises the limit, which would hide a recursion."""
     before = sys.getrecursionlimit()
     sys.setrecursionlimit(1000)
     yield

@@ -1,4 +1,4 @@
-"""The packed tokens of the model act as the tuples that CrossHair runs it on."""
+"""The packed tokens of the model act as tuples do."""
 
 from os.path import commonprefix
 from unittest.mock import patch
@@ -7,7 +7,6 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.laws.plain_tokens import PlainTokens
 from trajspec import Tokens, tokens
 from trajspec_conformance.trace import prefixes
 
@@ -20,13 +19,11 @@ ENDS = st.none() | st.integers(-6, 6)
 @settings(derandomize=True, deadline=None, max_examples=150)
 @given(IDS, IDS, IDS, ENDS, ENDS)
 def test_every_operation_agrees(ids_in_a_block, shared, left, right, start, stop):
-    def results(build):
-        one, other = build(shared + left), build(shared + right)
-        in_two_ways = one[:stop] + other == build(tuple(one)[:stop] + tuple(other))
-        return len(one), list(one + other), list(one[start:stop]), one == other, one.is_prefix_of(other), in_two_ways
-
+    first, second = shared + left, shared + right
     size = ids_in_a_block * tokens.WIDTH
     with patch.object(tokens, "BLOCK", size), patch.object(prefixes, "BLOCK", size):
-        assert results(Tokens.of) == results(PlainTokens)
-        parted = prefixes.common_prefix_length(Tokens.of(shared + left), Tokens.of(shared + right))
-    assert parted == len(commonprefix([shared + left, shared + right]))  # noqa: RUF071
+        one, other = Tokens.of(first), Tokens.of(second)
+        assert (len(one), tuple(one + other), tuple(one[start:stop])) == (len(first), first + second, first[start:stop])
+        assert (one == other, one.is_prefix_of(other)) == (first == second, second[: len(first)] == first)
+        assert one[:stop] + other == Tokens.of(first[:stop] + second)
+        assert prefixes.common_prefix_length(one, other) == len(commonprefix([first, second]))  # noqa: RUF071
