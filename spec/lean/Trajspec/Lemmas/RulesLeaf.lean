@@ -1,3 +1,4 @@
+import Trajspec.Lemmas.Ownership
 import Trajspec.Lemmas.RulesPlacing
 import Trajspec.Lemmas.RulesSessions
 /-! The leaf of an accepted call: where it is, and that its metadata reaches nothing else. -/
@@ -5,27 +6,20 @@ namespace Trajspec.Rules
 
 variable {manager next : Manager} {sid : String} {call : Call}
 
-theorem nodes_after_call (accepted : call.is_accepted) (recorded : record_turn manager sid call = some next) :
+theorem nodes_after_call (accepted : call.is_valid) (recorded : record_turn manager sid call = some next) :
     nodes_after next sid call.prompt_messages =
       nodes_after manager sid call.prompt_messages ++ [leaf_of call (turn_count manager sid + 1)] := by
   obtain empty | ⟨earlier, last, history⟩ := call.prompt_messages.eq_nil_or_concat
-  · simp [Call.is_accepted, empty] at accepted
+  · simp [Call.is_valid, empty] at accepted
   · have ⟨start, goes_on, found⟩ := node_at_placed (threshold manager) (session_of manager sid).root earlier last []
       (leaf_of call ((session_of manager sid).turn_count + 1))
     simp only [nodes_after, session_after accepted recorded, root_of_store, history, List.concat_eq_append, found]
     obtain had | ⟨new, -, bare, -⟩ := goes_on <;> simp [placed_nil, turn_count, *]
 
-theorem down_to_leaves_cons (node : Node) (younger : List Node) :
-    down_to_leaves (node :: younger) =
-      (if node.children.isEmpty then [[]] else down_to_leaves node.children).map
-        ((node.generation.toList.map fun generation => Turn.mk generation node.message) ++ ·) ++
-      down_to_leaves younger := by
-  cases node; rw [down_to_leaves]
-
 theorem down_to_leaves_append (older younger : List Node) :
     down_to_leaves (older ++ younger) = down_to_leaves older ++ down_to_leaves younger := by
   induction older with
-  | nil => simp [down_to_leaves]
+  | nil => simp
   | cons node older ih => simp [down_to_leaves_cons, ih]
 
 theorem samples_ignore_metadata (T session call metadata request) :
@@ -61,11 +55,13 @@ theorem Agree.after {keep one other} (agree : Agree keep one other) (older : Lis
   | cons node older ih => intro parent position; simp [depth_first_cons, List.filter_cons, ih _ _]
 
 theorem other_nodes_ignore_metadata (T session call metadata) :
-    let others root := (depth_first none 0 (Node.children root)).filter (·.turn_index != some (session.turn_count + 1))
+    let others root :=
+      (depth_first none 0 (Node.children root)).filter (·.turn_index != some (session.turn_count + 1))
     others (store T session { call with metadata }).root = others (store T session call).root := by
   let keep (entry : TreeEntry) : Bool := entry.turn_index != some (session.turn_count + 1)
   have same := placed_related
-    (fun one other => Agree keep one.children other.children ∧ ∀ younger, Agree keep (one :: younger) (other :: younger))
+    (fun one other => Agree keep one.children other.children ∧
+      ∀ younger, Agree keep (one :: younger) (other :: younger))
     (fun one other parent older younger ⟨_, same⟩ =>
       have below := (same younger).after older
       ⟨below, fun _ _ _ => by simp [depth_first_cons, List.filter_cons, below _ _]⟩)

@@ -1,3 +1,4 @@
+import Trajspec.Lemmas.Chains
 import Trajspec.Lemmas.RulesSteps
 /-! Where `store` puts a history and its leaf, by induction on the history. -/
 namespace Trajspec.Rules
@@ -11,7 +12,8 @@ def placed (T : Nat) (root : Node) (history : List Message) (leaf : Node) : Node
   | some (merged, _) => attach merged leaf
 
 theorem root_of_store (session call) :
-    (store T session call).root = placed T session.root call.prompt_messages (leaf_of call (session.turn_count + 1)) := by
+    (store T session call).root =
+      placed T session.root call.prompt_messages (leaf_of call (session.turn_count + 1)) := by
   grind [store, placed]
 
 theorem placed_at_zero : placed 0 node rest leaf = attach (descend node rest) leaf := by
@@ -24,9 +26,6 @@ theorem placed_under_leaf (bare : node.children = []) :
   have stays : descend node rest = { node, rest } := by cases rest <;> simp [descend, bare, first_that]
   rw [placed, stays, refused (by simp [Node.replies, bare])]
   simp [attach, bare]
-
-def routing (message : Message) : Node :=
-  { role := message.field "role", message := some message }
 
 /-- A history goes on from `start`, which is either what the tree had there, or a routing node that is new. -/
 def GoesOn (T : Nat) (message : Message) (had : Option Node) (start : Node) : Prop :=

@@ -65,8 +65,9 @@ theorem merge_some {T mount merged lost} :
         mount.node.children = older ++ old :: younger ∧ old.is_reply ∧
         (∀ other ∈ older, ¬ other.is_reply) ∧ (∀ other ∈ younger, ¬ other.is_reply) ∧
         old.children = [] ∧ old.generation = some lost ∧ lost.turn.output_ids.length < T ∧
-        merged = { node := rewritten old lost message, rest,
-                   tree_with := fun new => mount.tree_with { mount.node with children := older ++ new :: younger } } := by
+        merged = {
+          node := rewritten old lost message, rest
+          tree_with := fun new => mount.tree_with { mount.node with children := older ++ new :: younger } } := by
   unfold merge_rewrite
   split
   · simp [Option.bind_eq_some_iff, guard, first_that_some, *]
@@ -78,7 +79,8 @@ theorem merge_some {T mount merged lost} :
   · grind
 
 theorem only_reply {old : Node} (siblings : node.children = older ++ old :: younger) :
-    node.replies = [old] ↔ old.is_reply ∧ (∀ other ∈ older, ¬ other.is_reply) ∧ ∀ other ∈ younger, ¬ other.is_reply := by
+    node.replies = [old] ↔
+      old.is_reply ∧ (∀ other ∈ older, ¬ other.is_reply) ∧ ∀ other ∈ younger, ¬ other.is_reply := by
   constructor
   · intro only
     have reply : old.is_reply := (List.mem_filter.mp (only ▸ .head _ : old ∈ node.replies)).2
@@ -103,7 +105,8 @@ theorem refused {T mount}
     impossible old lost only leaf generated short
 
 theorem merge_inside (T outer mount) :
-    merge_rewrite T (inside outer mount) = (merge_rewrite T mount).map fun (merged, lost) => (inside outer merged, lost) := by
+    merge_rewrite T (inside outer mount) =
+      (merge_rewrite T mount).map fun (merged, lost) => (inside outer merged, lost) := by
   obtain ⟨node, _ | _, tree_with⟩ := mount
   · rfl
   · simp [merge_rewrite, inside, Function.comp_def]

@@ -20,7 +20,7 @@ theorem intake_logprob_count_rejected :
 /-- Every accepted turn adds one new generated leaf, with the role `assistant`, under the last message of its
 history. -/
 theorem intake_reply_becomes_leaf
-    (accepted : call.is_accepted)
+    (accepted : call.is_valid)
     (recorded : record_turn manager sid call = some next) :
     ∃ leaf, nodes_after next sid call.prompt_messages = nodes_after manager sid call.prompt_messages ++ [leaf] ∧
       leaf.role = assistant ∧ leaf.message = call.response_message ∧ leaf.children = [] ∧
@@ -29,7 +29,7 @@ theorem intake_reply_becomes_leaf
 
 /-- The accepted turns of a session are numbered from 1 in order of arrival, whichever branch they land on. -/
 theorem intake_turn_index
-    (accepted : call.is_accepted)
+    (accepted : call.is_valid)
     (recorded : record_turn manager sid call = some next) :
     let turn_index := if has_session manager sid then turn_count manager sid + 1 else 1
     turn_count next sid = turn_index ∧
@@ -41,7 +41,7 @@ theorem intake_turn_index
 
 /-- A call's metadata is stored on its generated node, and never reaches another node or a sample. -/
 theorem intake_node_metadata
-    (accepted : call.is_accepted)
+    (accepted : call.is_valid)
     (recorded : record_turn manager sid call = some next)
     (recorded_without : record_turn manager sid { call with metadata := none } = some next_without) :
     let is_another_node (entry : TreeEntry) := entry.turn_index != some (turn_count next sid)

@@ -46,9 +46,9 @@ theorem match_rest_is_mounted
       role := message.field "role", message := some message, generation := none, metadata := []
       children := [chain rest leaf] } := by
   have ⟨start, goes_on, found⟩ := Rules.node_at_placed 0 root before message rest leaf
-  obtain rfl : start = Rules.routing message := by grind [Rules.GoesOn]
-  rw [Rules.placed_under_leaf (node := Rules.routing message) rfl, Rules.placed_at_zero] at found
-  simpa [Rules.routing] using found
+  obtain rfl : start = routing message := by grind [Rules.GoesOn]
+  rw [Rules.placed_under_leaf (node := routing message) rfl, Rules.placed_at_zero] at found
+  simpa [routing] using found
 
 /-- A call whose whole history is already in the tree adds its reply beside what followed there, and replaces
 nothing. -/

@@ -1,16 +1,6 @@
-import Trajspec.Operations
+import Trajspec.Laws
 /-! # The few terms that the rules' theorems use, and that a manager does not need -/
 namespace Trajspec
-
-/-- It is neither ignored nor rejected. -/
-def Call.is_accepted (call : Call) : Bool :=
-  call.prompt_messages ≠ [] ∧ call.turn.logprobs_line_up
-
-/-- The number of turns that the session `sid` has accepted, one operation later. -/
-def count_after (sid : String) (count : Nat) : Operation → Nat
-  | .record_turn its_sid call => if its_sid = sid ∧ call.is_accepted then count + 1 else count
-  | .get_trajectory its_sid _ | .drop_session its_sid => if its_sid = sid then 0 else count
-  | .status _ | .tree _ => count
 
 /-- The node of the last message of a history, if the tree has the whole history. -/
 def node_at (root : Node) (history : List Message) : Option Node :=
@@ -31,5 +21,17 @@ def Node.replies (node : Node) : List Node :=
 def trained_by_each_sample (T : Nat) (earlier later : TurnRecord) : List (List TurnRecord) :=
   let path := { turns := [⟨⟨1, earlier⟩, none⟩, ⟨⟨2, later⟩, none⟩], on_earlier_paths := [] }
   (runs T path).map fun run => (live T run).map (·.turn)
+
+/-- Place `i` of the run's response region holds output token `j` of a live turn, which is meant to be trained. -/
+def is_trained_at (T : Nat) (run : Run) (i : Nat) (turn : TurnRecord) (j : Nat) : Prop :=
+  turn ∈ (live T run).map (·.turn) ∧ run.start + i = turn.prompt_ids.length + j ∧ turn.mask[j]? = some true
+
+/-- `items` covers the run's response region, with `value turn j` under each trained token. -/
+def covers_response {α : Type} (T : Nat) (run : Run) (items : List α) (value : TurnRecord → Nat → α) (elsewhere : α) :
+    Prop :=
+  run.start + items.length = run.tokens.length ∧
+  ∀ i < items.length,
+    (∀ turn j, is_trained_at T run i turn j → items[i]? = some (value turn j)) ∧
+    ((¬ ∃ turn j, is_trained_at T run i turn j) → items[i]? = some elsewhere)
 
 end Trajspec

@@ -1,4 +1,5 @@
 import Trajspec.Lemmas.RulesSessions
+import Trajspec.Lemmas.Sessions
 /-! # The rules of chapter 1: the threshold and sessions -/
 namespace Trajspec
 
@@ -22,10 +23,10 @@ theorem threshold_negative_is_zero
 between. -/
 theorem session_status :
     let manager := manager_after fork_threshold_tokens operations
-    let count := operations.foldl (count_after sid) 0
+    let count := (turns_of sid operations).length
     perform manager (.status sid) = (manager, .status (has_session := count > 0) (turn_count := count)) := by
-  have ⟨count, present⟩ := Rules.counts_after fork_threshold_tokens operations sid
-  simp only [perform, count, present]
+  simp only [perform, turn_count, session_after_is_valid.count, has_session, lookup_after]
+  cases turns_of sid operations <;> simp
 
 /-- Dropping a session discards all of it, and dropping an unknown one does nothing. -/
 theorem session_drop :
