@@ -54,7 +54,7 @@ def test_a_section_has_a_sentence_a_statement_an_example_and_its_source(name):
     section = rule_texts()[name]
     assert section.sentence.endswith(".") and ". " not in section.sentence and "```" not in section.sentence
     _, statement, *_, source = section.text.split("\n\n")
-    assert statement.startswith("```text\n")
+    assert statement.startswith("```lean\n" if name in RULES else "```text\n")
     examples = re.findall(r"^```case\n(.*?)^```", section.text, re.MULTILINE | re.DOTALL)
     assert examples and all(name in case.rules for text in examples for case in parse_cases(text))
     assert SLIME_LINES.match(source)
