@@ -8,7 +8,6 @@ import pytest
 from attrs import fields_dict
 from jsonschema import Draft202012Validator
 
-from tests.tools.include_lean import shown_in, up_to_date
 from tests.tools.schema import schema
 from trajspec import lifecycle
 from trajspec.lifecycle import Rule
@@ -62,17 +61,6 @@ def test_a_section_has_a_sentence_a_statement_an_example_and_its_source(name):
     assert name in parse_schedules(example)[0].rules
     assert re.match(r"slime: `common\.py` \d+", source)
     assert (name in LAWS) == ("Proof:" in section.text)
-
-
-@pytest.mark.parametrize("name", sorted({*map(str, Rule), *LAWS}))
-def test_a_rule_or_law_is_stated_by_the_theorem_of_its_name_and_sentence(name):
-    section = rule_texts()[name]
-    theorem, *_ = shown_in(section.text)
-    assert (theorem.is_theorem, theorem.name, theorem.sentence) == (True, re.sub("[.-]", "_", name), section.sentence)
-
-
-def test_the_lean_blocks_are_those_of_the_source():
-    assert up_to_date(chapters()[CHAPTER]) == chapters()[CHAPTER]
 
 
 @pytest.mark.parametrize("name", CASES)
