@@ -30,8 +30,9 @@ MODEL_FILES = {LEAN / f"Trajspec/{name}.lean": name for name in (*PYTHON_MODULES
 MODEL = {one.name: one for one in declarations() if one.file in MODEL_FILES}
 
 # The text says what these do, in fewer words than their definitions take.
-TOLD_IN_WORDS = {"Token", "assistant", "tree", "depth_first", "first_that", "paths", "down_to_leaves"}
-TOLD_IN_WORDS |= {"one_after_another", "split_at_forks", "channel_names", "Flags.written_over", "cut"}
+TOLD_IN_WORDS = {"Token", "assistant", "first_that", "channel_names", "Flags.written_over"}
+# The theorem of its rule gives the whole result.
+TOLD_IN_WORDS |= {"cut"}
 
 MAIN_NAMES = """
     TurnRecord Generation Node Merge Session Manager TreeEntry threshold session_of has_session turn_count drop_session

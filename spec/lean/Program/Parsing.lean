@@ -113,7 +113,8 @@ private partial def separated {α : Type} (item : List Char → Result (α × Li
   | rest =>
     if rest.head? = some closing then pure ((next :: found).reverse, rest.tail) else expected s!", or {closing}" rest
 
-private def entry (value : List Char → Result (Plain × List Char)) (text : List Char) : Result ((String × Plain) × List Char) := do
+private def entry (value : List Char → Result (Plain × List Char)) (text : List Char) :
+    Result ((String × Plain) × List Char) := do
   let '"' :: rest := trimmed text | expected "a key" text
   let (key, rest) ← string "" rest
   let ':' :: rest := trimmed rest | expected "a colon" rest

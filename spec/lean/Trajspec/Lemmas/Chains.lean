@@ -38,7 +38,8 @@ theorem generations_of_line : generations (line nodes) = nodes.filterMap (·.gen
   | nil => simp [line]
   | cons node _ ih => cases h : node.generation <;> simp [line, ih, h]
 
-theorem placed_under_a_line (rest) (childless : leaf.children = []) (h : Spells nodes messages) (top : Node) (tree_with) :
+theorem placed_under_a_line (rest) (childless : leaf.children = []) (h : Spells nodes messages)
+    (top : Node) (tree_with) :
     placed_at T leaf (descend { top with children := line nodes } (messages ++ rest) tree_with) =
       (tree_with { top with children := line (nodes ++ (rest.map routing ++ [leaf])) }, none) := by
   fun_induction Spells nodes messages generalizing top tree_with

@@ -4,7 +4,8 @@ import Trajspec.Lemmas.Steps
 namespace Trajspec
 open List
 
-variable {T cap : Nat} {session : Session} {request : ExportRequest} {turns : List Call} {fate : Fate} {turn : TurnRecord}
+variable {T cap : Nat} {session : Session} {request : ExportRequest} {turns : List Call}
+variable {fate : Fate} {turn : TurnRecord}
 
 def exported_from (T : Nat) (turns : List Call) (request : ExportRequest) : Exported :=
   ⟨turns, request, samples_of T (stored T turns) request⟩
@@ -135,7 +136,8 @@ theorem last_turn_loses_nothing (valid : ∀ call ∈ turns, call.is_valid) : fi
     obtain ⟨earlier, (rfl : turns = _)⟩ := getLast?_eq_some_iff.1 is_last
     simp [numbered_append]
   have full : fate.trained_steps = fate.turn.steps := by
-    refine trained_in_full among (same ▸ fits) (fun merge merged is_it => ?_) fun path among turn next follows is_it => ?_
+    refine trained_in_full among (same ▸ fits) (fun merge merged is_it => ?_)
+      fun path among turn next follows is_it => ?_
     · simpa [is_it, same] using (merged_turns valid merge merged).2
     · have on_path := path_ends_in_a_leaf among
       have newer := pairwise_pair.1 ((indexes_grow_downwards _ session_valid.nodes _ on_path).sublist follows)

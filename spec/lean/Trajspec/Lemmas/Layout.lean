@@ -68,7 +68,8 @@ theorem length_laid_out (h : InOrder start tokens turns) :
     simp [laid_out, ih h.2.2]; omega
 
 /-- Under the output of a turn stand its own values. -/
-theorem laid_out_at_output (h : InOrder start tokens turns) (among : turn ∈ turns) (within : j < turn.output_ids.length) :
+theorem laid_out_at_output (h : InOrder start tokens turns) (among : turn ∈ turns)
+    (within : j < turn.output_ids.length) :
     (laid_out start tokens.length turns values_of elsewhere)[j + (turn.prompt_ids.length - start)]? =
       (where_trained turn (values_of turn) elsewhere)[j]? := by
   induction turns generalizing start with

@@ -7,24 +7,23 @@ variable {T : Nat} {node child leaf : Node} {older younger : List Node} {message
 
 /-- The tree after matching, the merge and mounting. -/
 def placed (T : Nat) (root : Node) (history : List Message) (leaf : Node) : Node :=
-  match merge_rewrite T (descend root history) with
-  | none => attach (descend root history) leaf
-  | some (merged, _) => attach merged leaf
+  (placed_at T leaf (descend root history)).1
 
 theorem root_of_store (session call) :
     (store T session call).root =
       placed T session.root call.prompt_messages (leaf_of call (session.turn_count + 1)) := by
-  grind [store, placed]
+  rw [store_eq]
+  rfl
 
 theorem placed_at_zero : placed 0 node rest leaf = attach (descend node rest) leaf := by
-  rw [placed, refused (by simp)]
+  rw [placed, placed_at, refused (by simp)]
 
 theorem placed_nil : placed T node [] leaf = { node with children := node.children ++ [leaf] } := rfl
 
 theorem placed_under_leaf (bare : node.children = []) :
     placed T node rest leaf = { node with children := [chain rest leaf] } := by
   have stays : descend node rest = { node, rest } := by cases rest <;> simp [descend, bare, first_that]
-  rw [placed, stays, refused (by simp [Node.replies, bare])]
+  rw [placed, placed_at, stays, refused (by simp [Node.replies, bare])]
   simp [attach, bare]
 
 /-- A history goes on from `start`, which is either what the tree had there, or a routing node that is new. -/
@@ -56,16 +55,16 @@ theorem placed_cons (T node message rest) :
     | none =>
       refine ⟨node.children, routing message, [], by simp [routing, Node.matches], differs,
         .inr ⟨node_at_stops differs, rfl, rfl, fun _ => rfl⟩, fun leaf => ?_⟩
-      rw [placed_under_leaf (node := routing message) rfl, placed, descend_stops differs, merges]
+      rw [placed_under_leaf (node := routing message) rfl, placed, placed_at, descend_stops differs, merges]
       rfl
     | some (merged, lost) =>
       obtain ⟨_, _, older, old, younger, ⟨⟩, role, siblings, reply, -, -, bare, -, short, rfl⟩ := merge_some.mp merges
       refine ⟨older, rewritten old lost message, younger, by simp_all [rewritten, Node.matches, Node.is_reply],
         by grind, .inr ⟨node_at_stops differs, rfl, bare, by omega⟩, fun leaf => ?_⟩
-      rw [placed_under_leaf (node := rewritten ..) bare, placed, descend_stops differs, merges]
+      rw [placed_under_leaf (node := rewritten ..) bare, placed, placed_at, descend_stops differs, merges]
       simp [attach, rewritten, bare]
   · refine ⟨older, child, younger, equal, oldest, .inl (node_at_enters siblings equal oldest), fun leaf => ?_⟩
-    simp only [placed, descend_enters siblings equal oldest, merge_inside]
+    simp only [placed, placed_at, descend_enters siblings equal oldest, merge_inside]
     cases merge_rewrite T (descend child rest) <;> rfl
 
 theorem placed_keeps (T node history leaf) : ∃ children, placed T node history leaf = { node with children } := by

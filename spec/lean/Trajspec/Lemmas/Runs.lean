@@ -49,7 +49,8 @@ theorem realigner_follows (h : (turn, some next) ∈ with_realigner T turns) :
     · exact ⟨(ih h).1.cons _, (ih h).2⟩
 
 theorem live_cons (path : Path) : live T ⟨path, turn :: next :: turns⟩ =
-    (if owns path turn ∧ classify T turn.turn next.turn ≠ .realign then [turn] else []) ++ live T ⟨path, next :: turns⟩ := by
+    (if owns path turn ∧ classify T turn.turn next.turn ≠ .realign then [turn] else []) ++
+      live T ⟨path, next :: turns⟩ := by
   rw [live, with_realigner, filterMap_cons]
   split <;> simp_all [live] <;> grind
 

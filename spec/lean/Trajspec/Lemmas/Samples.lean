@@ -52,7 +52,8 @@ theorem cut_of_uncut : samples_of T session { request with max_sample_tokens := 
   congr 1
   exact filter_congr fun run _ => (Bool.and_eq_left_iff_imp.2 (adds_no_one _)).symm
 
-theorem samples_of_a_chain (valid : ∀ call ∈ turns, call.is_valid) (clean : (exported_from T turns request).is_clean_chain) :
+theorem samples_of_a_chain (valid : ∀ call ∈ turns, call.is_valid)
+    (clean : (exported_from T turns request).is_clean_chain) :
     (exported_from T turns request).samples.length = if ∃ call ∈ turns, true ∈ call.turn.mask then 1 else 0 := by
   have at_most_one : (exported_from T turns request).samples.length ≤ 1 :=
     Nat.le_trans (length_filter_le ..) (by simpa using chain_has_one_run (T := T) (turns := turns) clean.1)

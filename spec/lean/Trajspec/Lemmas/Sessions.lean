@@ -40,7 +40,8 @@ theorem turns_are_valid : ∀ call ∈ turns_of sid operations, call.is_valid :=
   | append operations last ih => rw [turns_of, foldl_append, ← turns_of]; cases last <;> grind
 
 theorem lookup_after : (manager_after setting operations).sessions.lookup sid =
-    if turns_of sid operations = [] then none else some (stored (threshold ⟨setting, []⟩) (turns_of sid operations)) := by
+    if turns_of sid operations = [] then none
+    else some (stored (threshold ⟨setting, []⟩) (turns_of sid operations)) := by
   induction operations using last_induction with
   | nil => rfl
   | append operations last ih =>

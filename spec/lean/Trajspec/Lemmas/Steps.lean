@@ -18,7 +18,8 @@ theorem OneForOne.map {α : Type} {items : List α} {left right : α → TokenSt
     forall_mem_map.2 h⟩
 
 theorem OneForOne.flatMap {α : Type} {items : List α} {left right : α → List TokenStep}
-    (h : ∀ item ∈ items, OneForOne (left item) (right item)) : OneForOne (items.flatMap left) (items.flatMap right) := by
+    (h : ∀ item ∈ items, OneForOne (left item) (right item)) :
+    OneForOne (items.flatMap left) (items.flatMap right) := by
   induction items with
   | nil => exact ⟨[], rfl, rfl, nofun⟩
   | cons first rest ih =>
@@ -100,7 +101,8 @@ theorem cut_lines_up (h : sample.LinesUp) : (cut cap sample).LinesUp := by
   · exact h
 
 theorem lookup_cut (channels : Map (List Json)) (kept name) :
-    (channels.map fun (name, values) => (name, values.take kept)).lookup name = (channels.lookup name).map (take kept) := by
+    (channels.map fun (name, values) => (name, values.take kept)).lookup name =
+      (channels.lookup name).map (take kept) := by
   induction channels <;> grind
 
 theorem steps_after_cut (h : sample.LinesUp) : (cut cap sample).steps = sample.steps.filter (survives cap) := by

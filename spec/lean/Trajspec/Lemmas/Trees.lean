@@ -77,7 +77,8 @@ theorem placed_at_mount (mount : Mount) : ∃ children lost, Placed T leaf mount
       simp [Option.bind_eq_some_iff, guard_passes] at h
       obtain ⟨-, older, old, younger, found, -, childless, lost, generated, short, rfl, rfl⟩ := h
       rw [first_that_splits found]
-      exact ⟨_, _, .merged older old younger _ message rest childless generated short, by simp [attach, rewritten, childless]⟩
+      exact ⟨_, _, .merged older old younger _ message rest childless generated short,
+        by simp [attach, rewritten, childless]⟩
     next => cases h
 
 theorem placed_by_descending (node history tree_with) : ∃ children lost, Placed T leaf node.children children lost ∧
@@ -115,7 +116,8 @@ theorem Placed.merges_only_old (h : Placed T leaf before after lost) :
     ∀ generation ∈ lost, generation ∈ generations before := by
   induction h <;> simp_all
 
-theorem chain_is_valid (turn_index) : ∀ node ∈ with_all_below [chain messages (leaf_of call turn_index)], node.is_valid := by
+theorem chain_is_valid (turn_index) :
+    ∀ node ∈ with_all_below [chain messages (leaf_of call turn_index)], node.is_valid := by
   induction messages with
   | nil => simp [chain, leaf_of, Node.is_valid]
   | cons message rest ih => simpa [chain, Node.is_valid] using ih
