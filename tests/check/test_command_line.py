@@ -4,6 +4,8 @@ from xml.etree import ElementTree
 
 import pytest
 
+from tests.audit.support import DATA
+
 DIVIDES = "tests.faults.catalogue:divides_reward"
 
 
@@ -79,3 +81,12 @@ def test_help_does_not_load_the_suite(run_trajspec, as_a_user):
     imported = run_trajspec("--help").stderr
     assert "typer" in imported
     assert not any(heavy in imported for heavy in ("hypothesis", "msgspec", "aiohttp"))
+
+
+@pytest.mark.parametrize("arguments", [("check", "reference"), ("audit", DATA / "sessions")], ids=["check", "audit"])
+def test_a_sound_run_warns_of_nothing(run_trajspec, as_a_user, arguments):
+    """A project may turn warnings into errors, and one from us would then be a false alarm."""
+    as_a_user["env"]["PYTHONWARNINGS"] = "default"
+    result = run_trajspec(*arguments)
+    assert result.returncode == 0
+    assert "Warning" not in result.stderr

@@ -233,5 +233,7 @@ class SetsATimer(SoundGateway):
                 timeout, lambda: asyncio.run_coroutine_threadsafe(self.give_up([*handlers]), self.loop)
             )
             timer.start()
-            await asyncio.wait(handlers)
-            timer.cancel()
+            try:
+                await asyncio.wait(handlers)
+            finally:
+                timer.cancel()

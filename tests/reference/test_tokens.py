@@ -1,6 +1,5 @@
 """The packed tokens of the model act as tuples do."""
 
-from os.path import commonprefix
 from unittest.mock import patch
 
 import pytest
@@ -26,4 +25,5 @@ def test_every_operation_agrees(ids_in_a_block, shared, left, right, start, stop
         assert (len(one), tuple(one + other), tuple(one[start:stop])) == (len(first), first + second, first[start:stop])
         assert (one == other, one.is_prefix_of(other)) == (first == second, second[: len(first)] == first)
         assert one[:stop] + other == Tokens.of(first[:stop] + second)
-        assert prefixes.common_prefix_length(one, other) == len(commonprefix([first, second]))  # noqa: RUF071
+        longest = max(length for length in range(len(first) + 1) if first[:length] == second[:length])
+        assert prefixes.common_prefix_length(one, other) == longest

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from itertools import islice, zip_longest
-from os.path import commonprefix
 
 from attrs import define, frozen
 from msgspec import UNSET
@@ -10,6 +9,7 @@ from msgspec import UNSET
 from trajspec import JsonObject, TurnRecord
 from trajspec_conformance.trace.plain import SPACED, dumps
 from trajspec_conformance.trace.prefixes import common_prefix_length
+from trajspec_conformance.words import shared_length
 
 MOST_FIELDS = 4
 CHARACTERS_BEFORE, CHARACTERS_AFTER = 30, 60
@@ -61,7 +61,8 @@ def _differences(path: str, was: object, now: object) -> Iterator[FieldDifferenc
             yield from _differences(f"{path}[{at}]", one, other)
     else:
         texts = [None if one is UNSET else dumps(one, SPACED, ensure_ascii=False) for one in (was, now)]
-        same = commonprefix([text or "" for text in texts])  # noqa: RUF071
+        before, after = (text or "" for text in texts)
+        same = before[: shared_length(before, after)]
         old, new = (text and clipped(text[len(same) :], CHARACTERS_AFTER) for text in texts)
         yield FieldDifference(path.removeprefix("message."), clipped(same[::-1], CHARACTERS_BEFORE)[::-1], old, new)
 

@@ -1,5 +1,6 @@
 """What the machines of both subjects share, and how `check` runs one."""
 
+import warnings
 from collections.abc import Callable
 from contextlib import ExitStack
 from itertools import count
@@ -107,4 +108,7 @@ def search(machine: Machine, open_trial: OpenTrial, seed: int) -> None:
         verbosity=Verbosity.quiet,
     )
     arguments = _Searching(open_trial, seed), *machine.arguments()
-    run_state_machine_as_test(hypothesis.seed(seed)(lambda: machine.kind(*arguments)), settings=settings)  # type: ignore[arg-type]
+    with warnings.catch_warnings():
+        # Hypothesis asks the garbage collector who holds its own generator, and `rare_garbage_scans` hides the holder.
+        warnings.filterwarnings("ignore", "It looks like `register_random`", module="hypothesis")
+        run_state_machine_as_test(hypothesis.seed(seed)(lambda: machine.kind(*arguments)), settings=settings)  # type: ignore[arg-type]

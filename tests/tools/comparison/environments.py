@@ -16,7 +16,7 @@ class Environment:
     # With `imports`, the package comes without its own dependencies: most of those serve a GPU cluster.
     imports: str | None = None
     torch: bool = False
-    needs_python_312: bool = False
+    python: str | None = "3.11"  # The version that its rows were measured on. None is the one that runs this tool.
     from_checkout: bool = False  # The framework is not on PyPI, and `package` is what it needs from there.
 
     @property
@@ -41,16 +41,16 @@ ENVIRONMENTS = [
         "requests tenacity torchdata transformers>=5,<=5.3.0 uvicorn uvloop",
         torch=True,
     ),
-    Environment("nemo-gym", "nemo-gym==0.7.0", imports="omegaconf orjson pydantic"),
-    Environment("openenv", "openenv==0.10.0"),
-    Environment("openpipe-art", "openpipe-art==0.5.23 transformers==5.2.0", torch=True, needs_python_312=True),
+    Environment("nemo-gym", "nemo-gym==0.7.0", imports="omegaconf orjson pydantic", python=None),
+    Environment("openenv", "openenv==0.10.0", python=None),
+    Environment("openpipe-art", "openpipe-art==0.5.23 transformers==5.2.0", torch=True, python="3.12"),
     Environment(
         "skyrl",
         "skyrl==0.5.0",
         imports="aiohttp cloudpathlib datasets jaxtyping loguru omegaconf orjson pillow pybase64 pydantic ray "
         "skyrl-gym torchdata transformers>=5.6.1,<=5.16.1",
         torch=True,
-        needs_python_312=True,
+        python="3.12",
     ),
     Environment("tinker-cookbook", "tinker-cookbook==0.8.1", torch=True),
     Environment("trl", "trl==1.16.0", torch=True),

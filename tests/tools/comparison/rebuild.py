@@ -86,6 +86,7 @@ def parse_arguments():
     parser.add_argument("names", nargs="*", help="only these adapters (default: all on PyPI)")
     for name in FROM_GIT:
         parser.add_argument(f"--{name}", type=Path, metavar="CHECKOUT", help=f"also check {name}, from this checkout")
+    parser.add_argument("--python311", default="python3.11", metavar="PATH", help="for most packages")
     parser.add_argument("--python312", default="python3.12", metavar="PATH", help="for packages that need Python 3.12")
     parser.add_argument("--keep", type=Path, metavar="DIR", help="keep the environments here for the next run")
     parser.add_argument("--verify", action="store_true", help="write nothing; fail if the page would change")
@@ -109,7 +110,7 @@ def main():
     @lru_cache(maxsize=1)  # The rows of an environment are checked one after another.
     def interpreter(environment):
         scratch.cleanup()  # Some take several GB.
-        python = arguments.python312 if environment.needs_python_312 else sys.executable
+        python = {"3.11": arguments.python311, "3.12": arguments.python312, None: sys.executable}[environment.python]
         return build(environment, (arguments.keep or Path(scratch.name)).resolve() / environment.label, python)
 
     def from_pypi(environment, row):
