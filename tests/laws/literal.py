@@ -1,8 +1,15 @@
 """The laws about an export, read word for word and with no thought for speed."""
 
+import re
 from array import array
 from itertools import compress, pairwise
 from typing import NamedTuple
+
+from tests.tools.include_lean import declarations
+
+(_STOPPED_NORMALLY,) = (one.text for one in declarations() if one.name == "stopped_normally")
+NOT_STOPPED_NORMALLY = re.findall(r'"(\w+)"', _STOPPED_NORMALLY)
+"""Read from Lean, so that the judge is held to that list."""
 
 
 class Step(NamedTuple):
@@ -31,7 +38,7 @@ def trained_steps(sample):
     positions = enumerate(zip(sample.loss_mask, sample.rollout_log_probs, strict=True))
     start = len(sample.tokens) - len(sample.loss_mask)
     steps = [Step(_float32(logprob), sample.tokens[: start + at + 1]) for at, (mask, logprob) in positions if mask == 1]
-    return [] if getattr(sample, "remove_sample", False) else steps
+    return [] if getattr(sample, "remove_sample", False) or sample.status == "aborted" else steps
 
 
 def is_well_shaped(sample, cap=0):
@@ -70,7 +77,7 @@ def is_clean_chain(calls, cap):
 
 def ends_well(turn, cap):
     fits = cap == 0 or len(turn.prompt_ids) + len(turn.output_ids) <= cap
-    return fits and turn.finish_reason not in ("length", "abort")
+    return fits and turn.finish_reason.encode().lower().decode() not in NOT_STOPPED_NORMALLY
 
 
 def leaves_last_turn_untrained(calls, samples, cap):

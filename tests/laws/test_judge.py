@@ -8,9 +8,16 @@ from itertools import combinations_with_replacement, permutations, product
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from tests.laws.literal import is_clean_chain, is_well_shaped, leaves_last_turn_untrained, pair_steps, trained_steps
+from tests.laws.literal import (
+    NOT_STOPPED_NORMALLY,
+    is_clean_chain,
+    is_well_shaped,
+    leaves_last_turn_untrained,
+    pair_steps,
+    trained_steps,
+)
 from trajspec import Tokens, TurnRecord, freeze
-from trajspec_conformance.manager.export_laws import judge_export
+from trajspec_conformance.manager.export_laws import CUT_SHORT, judge_export
 from trajspec_conformance.manager.steps import Channels, Source, match_steps
 from trajspec_conformance.trace.answers import Row
 from trajspec_conformance.trace.operations import RecordTurn
@@ -20,6 +27,7 @@ USER, ASSISTANT = {"role": "user"}, {"role": "assistant"}
 # The members of a group are one logprob in float32. -0.1 and -0.10000001 are neighbours there.
 ALIKE = [(0.0, -0.0, -1e-60), (math.nan, OTHER_NAN), (-0.1, -0.1000000001), (-0.10000001,), (-math.inf, -1e300)]
 IDS = [0, 1, 256]  # Packed, these sort in another order.
+FINISH_REASONS = [*NOT_STOPPED_NORMALLY, "tool_calls", "LENGTH", "max_to\N{KELVIN SIGN}ens", ""]
 
 
 def _logprobs(random, groups):
@@ -42,9 +50,7 @@ def _session(random):
                 groups = its_groups if random.random() < 0.6 else random.choices(ALIKE, k=len(output))
         logprobs = _logprobs(random, groups) if random.random() < 0.8 else []
         mask = random.choices([0, 1], k=len(output)) if random.random() < 0.1 else None
-        turn = TurnRecord(
-            prompt, output, random.choice([*["stop"] * 12, "length", "abort"]), logprobs, output_mask=mask
-        )
+        turn = TurnRecord(prompt, output, random.choice(["stop"] * 30 + FINISH_REASONS), logprobs, output_mask=mask)
         reply = random.choice([*[ASSISTANT] * 10, USER, None])
         turns.append((RecordTurn(sid="s", turn=turn, prompt_messages=history, response_message=reply), groups))
     return turns
@@ -73,7 +79,8 @@ def _sample(random, turns):
         case 3:
             mask[:1] = [random.choice([2, -1, 0.5, math.nan])]
     lists = {"tokens": Tokens.of(tokens), "loss_mask": (*mask,), "rollout_log_probs": (*logprobs,)}
-    return Row(**lists, response_length=length, remove_sample=random.random() < 0.03)
+    status = random.choice(["completed"] * 40 + ["truncated", "aborted"])
+    return Row(**lists, response_length=length, remove_sample=random.random() < 0.03, status=status)
 
 
 def _laws_broken(calls, rows, cap):
@@ -101,6 +108,10 @@ def _laws_broken(calls, rows, cap):
     # Which of two steps goes without, when one without a logprob could back either, is not fixed.
     assert Counter(steps[place].through for place in match.repeated) == Counter(one.through for one in literal.repeated)
     return found
+
+
+def test_the_judge_excuses_the_finish_reasons_that_lean_does():
+    assert set(CUT_SHORT) == set(NOT_STOPPED_NORMALLY)
 
 
 def test_the_judge_agrees_with_the_literal_laws():

@@ -8,17 +8,15 @@ samples themselves.
 from collections import defaultdict
 from collections.abc import Sequence
 
-from trajspec import Fate, Tokens, TurnRecord
+from trajspec import Fate, Tokens
 from trajspec.fates import before_the_cut
 from trajspec_conformance.audit.replica import Replica
-from trajspec_conformance.manager.export_laws import BROKEN_OFF, RAN_OUT
+from trajspec_conformance.manager.export_laws import how_cut_short
 from trajspec_conformance.manager.steps import Channels, Source, match_steps
 from trajspec_conformance.trace.answers import Row
 
 Losses = dict[str, int]
 """Tokens, by cause."""
-
-CUT_SHORT = dict.fromkeys(RAN_OUT, "truncated") | dict.fromkeys(BROKEN_OFF, "aborted")
 
 
 def as_the_reference_says(fate: Fate) -> Losses:
@@ -35,7 +33,7 @@ def as_the_rows_show(
 
     untrained, explained = _untrained(replica, rows), _turns_in_exported_samples(replica, places)
     trains_nothing = all(untrained[fate.turn_index] + fate.masked == fate.sampled for fate in replica.fates)
-    of_session = next(filter(None, map(_how_cut_short, replica.turns.values())), None) if trains_nothing else None
+    of_session = next(filter(None, map(how_cut_short, replica.turns.values())), None) if trains_nothing else None
     losses = {}
     for fate in replica.fates:
         turn, left = replica.turns[fate.turn_index], untrained[fate.turn_index]
@@ -46,7 +44,7 @@ def as_the_rows_show(
         is_removed = left > cut and any(
             row.is_withheld and turn.tokens[: cap or None].is_prefix_of(row.tokens) for row in rows
         )
-        cause = _how_cut_short(turn) or of_session or ("removed" if is_removed else "unexplained")
+        cause = how_cut_short(turn) or of_session or ("removed" if is_removed else "unexplained")
         losses[fate.turn_index] = _some(masked=fate.masked, cut=cut, **{cause: left - cut})
     return matches, losses
 
@@ -86,10 +84,6 @@ def _untrained(replica: Replica, rows: Sequence[Row]) -> dict[int, int]:
     sampled = [Source.sampled(turn, channels) for turn in turns]
     untrained = match_steps(sampled, [Source.trained(row, channels) for row in rows], order).untrained
     return {index: untrained[index - 1] for index in replica.turns}
-
-
-def _how_cut_short(turn: TurnRecord) -> str | None:
-    return CUT_SHORT.get(turn.finish_reason.lower())
 
 
 def _some(**counts: int) -> Losses:

@@ -7,7 +7,7 @@ from typing import Literal
 from attrs import field, frozen
 
 from trajspec_conformance.audit.account import UNRECORDED, Account, Outcome, Problem, SkippedCall
-from trajspec_conformance.audit.losses import CUT_SHORT
+from trajspec_conformance.manager.export_laws import how_cut_short
 
 
 @frozen(kw_only=True)
@@ -39,7 +39,7 @@ class Totals:
 
     def plus(self, account: Account) -> "Totals":
         although_matched = sum(turn.sampled - turn.trained for turn in account.turns if turn.tokens_matched)
-        cut_short = [(CUT_SHORT.get(turn.finish_reason.lower()), turn) for turn in account.turns]
+        cut_short = [(how_cut_short(turn), turn) for turn in account.turns]
         aborted = [turn for how, turn in cut_short if how == "aborted"]
         return Totals(
             sessions=self.sessions + 1,

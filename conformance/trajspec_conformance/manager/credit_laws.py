@@ -1,7 +1,7 @@
 """The laws about what an export's samples are credited with: their reward, their group and their rollout."""
 
 from collections.abc import Collection, Sequence
-from math import fsum, isclose
+from math import fsum, inf, isclose
 from typing import Protocol, TypeGuard
 
 from msgspec import UNSET
@@ -15,8 +15,11 @@ from trajspec_conformance.trace.plain import brief
 REWARDED, ATTRIBUTED = CREDIT_LAWS = ("rewarded", "attributed")
 LAW_OF = {"reward": REWARDED, "group_index": ATTRIBUTED, "rollout_id": ATTRIBUTED}
 LARGEST_REWARD = 1e300
+"""Below this, a sum of rewards cannot overflow."""
 TOLERANCE = 1e-6
 """Relative. A reward may have been kept as float32."""
+MOST_LOST_TO_ROUNDING = 1e-3
+"""Of the session's reward. Or large shares that cancel could hide all of it in their rounding."""
 
 
 class Request(Protocol):
@@ -71,7 +74,8 @@ def _reward_fault(reward: float | None, rewards: Sequence[object]) -> str | None
     numbers = [value for value in rewards if is_finite(value)]
     if reward is None or not numbers or any(isclose(value, reward, rel_tol=TOLERANCE) for value in numbers):
         return None
-    if abs(fsum(numbers) - reward) <= TOLERANCE * fsum(map(abs, numbers)):
+    rounding = min(TOLERANCE * fsum(map(abs, numbers)), MOST_LOST_TO_ROUNDING * abs(reward) or inf)
+    if abs(fsum(numbers) - reward) <= rounding:
         return None
     if numbers[1:]:
         return f"the rewards are {brief(numbers)}; none is the session's, {reward}, nor do they sum to it"

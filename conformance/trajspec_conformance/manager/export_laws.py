@@ -19,6 +19,7 @@ from trajspec_conformance.words import counted
 EXPORT_LAWS = ("shape", "faithful", "once", "complete", "final")
 RAN_OUT, BROKEN_OFF = ("length", "max_tokens"), ("abort", "aborted", "error", "content_filter")
 """The finish reasons of a turn that did not stop normally."""
+CUT_SHORT = dict.fromkeys(RAN_OUT, "truncated") | dict.fromkeys(BROKEN_OFF, "aborted")
 
 
 @frozen
@@ -71,8 +72,13 @@ def judge_export(
     return LawVerdict(findings, exercised, match.untrained, channels.left_out)
 
 
+def how_cut_short(turn: TurnRecord) -> str | None:
+    """Only the case of ASCII letters is ignored, as in Lean."""
+    return CUT_SHORT.get(turn.finish_reason.lower()) if turn.finish_reason.isascii() else None
+
+
 def stopped_normally(turn: TurnRecord) -> bool:
-    return turn.finish_reason.lower() not in (*RAN_OUT, *BROKEN_OFF)
+    return how_cut_short(turn) is None
 
 
 def as_served(calls: Sequence[RecordTurn], prompts: Sequence[Tokens] | None) -> Sequence[RecordTurn]:
