@@ -10,11 +10,15 @@ from attrs import frozen
 from tests.lifecycle.interleavings import moves
 from trajspec import BaseSample, ExportRequest, Manager, RejectedTurn
 from trajspec.lifecycle import Gateway, Step, events, step
+from trajspec_conformance.manager.export_laws import BROKEN_OFF, RAN_OUT
 
 SIDS = ("first", "second", "third", "default")
 IDS = ("a", "b", "c", "d")
 """Of requests, finishes and drops alike. They are few, so that they are reused."""
 BUDGETS = (0, 1, 2, 4, 7, 12, 9000)
+TIMEOUTS = (None, 0.0, 2.5, 6000.0)
+ROLES = ("user", "user", "system", "tool", "assistant")
+FINISH_REASONS = ("stop", "stop", "tool_calls", "STOP", "", *RAN_OUT, *BROKEN_OFF)
 PARAMS = {
     "max_new_tokens": [0, 1, 3, 4095, 4096, 5000],
     "temperature": [0, 0.5],
@@ -53,6 +57,19 @@ def every_move(requests, closes, sessions, **settings):
     return script
 
 
+def one_long_turn():
+    """Longer than any default limit. In the random runs it would make every later state large."""
+    tokens = [*range(10_000)]
+    run = [
+        events.Arrive("a", "first", [{"role": "user"}] * 100, tokens, {}),
+        events.Generate("a", tokens, [-0.5] * len(tokens), "stop", {"role": "assistant"}),
+        events.Deliver("a"),
+        events.Close("b", "first", ExportRequest(base_sample=BaseSample()), None),
+        events.EndWait("first"),
+    ]
+    return [Gateway(decode), *(Next(after, event) for after, event in enumerate(run))]
+
+
 def random_runs(count, length):
     script = []
     for dice in map(random.Random, range(count)):
@@ -80,7 +97,7 @@ def _event(dice, gateway, delivered, progress):
         (6, lambda: events.Deliver(flying)),
         (0.7, lambda: events.Fail(flying, dice.choice(["error", "lost", "silent"]))),
         (0.7, lambda: events.Disconnect(flying)),
-        (0.05 + 4 * progress**4, lambda: events.Close(any_id, sid, _export(dice), dice.choice([None, 0.0, 2.5]))),
+        (0.05 + 4 * progress**4, lambda: events.Close(any_id, sid, _export(dice), dice.choice(TIMEOUTS))),
         (0.2 + 2 * progress**4, lambda: events.TimeOut(sid)),
         (0.2 + 6 * progress**4, lambda: events.EndWait(sid)),
     ]
@@ -109,7 +126,7 @@ def _arrival(dice, name, sid, delivered):
         reply = call.response_message if dice.random() < 0.7 else _message(dice, "assistant")
         history = [*call.prompt_messages, reply]
         prompt = [*(call.turn.tokens if dice.random() < 0.7 else call.turn.prompt_ids)]
-    history += [_message(dice, "user")] if dice.random() < 0.95 else []
+    history += [_message(dice, role) for role in dice.choices(ROLES, k=dice.choices([0, 1, 2], [1, 15, 4])[0])]
     return events.Arrive(name, sid, history, prompt + _tokens(dice, 3), _params(dice))
 
 
@@ -117,7 +134,7 @@ def _answer(dice, name):
     output = _tokens(dice, 4)
     logprobs = [-dice.random() for _ in range(dice.choices([len(output), 0, len(output) + 1], [20, 4, 1])[0])]
     reply = _message(dice, "assistant") | ({"tool_calls": [{"name": "f"}]} if dice.random() < 0.1 else {})
-    return events.Generate(name, output, logprobs, dice.choice(["stop", "length", "abort"]), reply)
+    return events.Generate(name, output, logprobs, dice.choice(FINISH_REASONS), reply)
 
 
 def _export(dice):

@@ -5,7 +5,7 @@ from functools import cache
 import pytest
 from attrs import evolve
 
-from tests.lean.lifecycle_scripts import every_move, random_runs
+from tests.lean.lifecycle_scripts import every_move, one_long_turn, random_runs
 from tests.lean.lifecycle_steps import first_difference, lean_steps, python_steps
 from trajspec.lifecycle import GatewaySession, Phase, Rule, Step, requests, sessions
 from trajspec.rules import Rule as ManagerRule
@@ -18,6 +18,7 @@ SCRIPTS = {
     "a cap": lambda: every_move(requests=2, closes=1, sessions=1, max_turns_per_sid=1),
     "two sessions": lambda: every_move(requests=2, closes=1, sessions=2),
     "two sessions that close": lambda: every_move(requests=1, closes=2, sessions=2, handler_cancellation=False),
+    "one long turn": one_long_turn,
     "random": lambda: random_runs(count=60, length=120),
 }
 

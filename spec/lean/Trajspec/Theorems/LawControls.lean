@@ -54,6 +54,12 @@ theorem a_rewarded_sample_exists :
       (fun sample => (sample.reward, sample.rollout_id)) = [(.finite 1, .string "7")] := by
   cbv
 
+/-- Two exports can each leave the rollout id to the manager, differ in their index, and have a sample. -/
+theorem two_chosen_rollout_ids_exist :
+    let ids_for index := (export_of [opening] { base_sample := { index := .string index } }).samples.map (·.rollout_id)
+    (ids_for "7", ids_for "8") = ([.string "7"], [.string "8"]) := by
+  cbv
+
 /-- A call can be rejected. -/
 theorem a_rejected_call_exists :
     record_turn {} "s" { opening with turn.output_log_probs := [.finite 0] } = none := rfl

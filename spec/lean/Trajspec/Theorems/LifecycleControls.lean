@@ -101,6 +101,11 @@ theorem the_rules_of_closing_apply :
     (after [.Close drop]).is_ready_for drop ∧ ((after whole_run).session "s").phase = .closed := by
   decide +kernel
 
+/-- A sample with no fewer tokens than its `response_length` ends in a region of that length. -/
+theorem a_response_region_exists (sample : Sample) (fits : sample.response_length ≤ sample.tokens.length) :
+    ∃ before region, sample.tokens = before ++ region ∧ region.length = sample.response_length :=
+  ⟨_, _, (List.take_append_drop (sample.tokens.length - sample.response_length) _).symm, by simp; omega⟩
+
 /-! ## False claims -/
 
 /-- Not every generated reply is delivered: this one leaves the flight, and its client loses its connection. -/
