@@ -33,7 +33,8 @@ def as_the_rows_show(
 
     untrained, explained = _untrained(replica, rows), _turns_in_exported_samples(replica, places)
     trains_nothing = all(untrained[fate.turn_index] + fate.masked == fate.sampled for fate in replica.fates)
-    of_session = next(filter(None, map(how_cut_short, replica.turns.values())), None) if trains_nothing else None
+    cut_short = (how_cut_short(turn.finish_reason) for turn in replica.turns.values())
+    of_session = next(filter(None, cut_short), None) if trains_nothing else None
     losses = {}
     for fate in replica.fates:
         turn, left = replica.turns[fate.turn_index], untrained[fate.turn_index]
@@ -44,7 +45,7 @@ def as_the_rows_show(
         is_removed = left > cut and any(
             row.is_withheld and turn.tokens[: cap or None].is_prefix_of(row.tokens) for row in rows
         )
-        cause = how_cut_short(turn) or of_session or ("removed" if is_removed else "unexplained")
+        cause = how_cut_short(turn.finish_reason) or of_session or ("removed" if is_removed else "unexplained")
         losses[fate.turn_index] = _some(masked=fate.masked, cut=cut, **{cause: left - cut})
     return matches, losses
 

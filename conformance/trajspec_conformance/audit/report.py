@@ -39,7 +39,7 @@ class Totals:
 
     def plus(self, account: Account) -> "Totals":
         although_matched = sum(turn.sampled - turn.trained for turn in account.turns if turn.tokens_matched)
-        cut_short = [(how_cut_short(turn), turn) for turn in account.turns]
+        cut_short = [(how_cut_short(turn.finish_reason), turn) for turn in account.turns]
         aborted = [turn for how, turn in cut_short if how == "aborted"]
         return Totals(
             sessions=self.sessions + 1,

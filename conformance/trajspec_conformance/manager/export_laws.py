@@ -72,13 +72,13 @@ def judge_export(
     return LawVerdict(findings, exercised, match.untrained, channels.left_out)
 
 
-def how_cut_short(turn: TurnRecord) -> str | None:
+def how_cut_short(finish_reason: str) -> str | None:
     """Only the case of ASCII letters is ignored, as in Lean."""
-    return CUT_SHORT.get(turn.finish_reason.lower()) if turn.finish_reason.isascii() else None
+    return CUT_SHORT.get(finish_reason.lower()) if finish_reason.isascii() else None
 
 
 def stopped_normally(turn: TurnRecord) -> bool:
-    return how_cut_short(turn) is None
+    return how_cut_short(turn.finish_reason) is None
 
 
 def as_served(calls: Sequence[RecordTurn], prompts: Sequence[Tokens] | None) -> Sequence[RecordTurn]:
