@@ -1,9 +1,11 @@
 """The judge shares prefixes and matches whole stretches. It must say what the literal reading of the laws says."""
 
+import gc
 import math
 import struct
 from collections import Counter
 from itertools import combinations_with_replacement, permutations, product
+from random import Random
 
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
@@ -17,6 +19,7 @@ from tests.laws.literal import (
     trained_steps,
 )
 from trajspec import Tokens, TurnRecord, freeze
+from trajspec_conformance.check.garbage import rare_garbage_scans
 from trajspec_conformance.manager.export_laws import CUT_SHORT, judge_export
 from trajspec_conformance.manager.steps import Channels, Source, match_steps
 from trajspec_conformance.trace.answers import Row
@@ -158,3 +161,15 @@ def test_the_judge_finds_the_largest_backing():
             most = max(sum(map(matches, order, samples)) for order in permutations(turns))
             match = match_steps([*map(source, turns)], [*map(source, samples)])
             assert match.untrained.total() == len(match.unsampled + match.repeated) == 3 - most
+
+
+def test_a_verdict_leaves_nothing_for_the_garbage_collector():
+    """The command seldom runs it, so the memory of an audit would grow with the sessions."""
+    random = Random(0)
+    sessions = [_session(random) for _ in range(50)]
+    exports = [([call for call, _ in turns], [_sample(random, turns)]) for turns in sessions]
+    with rare_garbage_scans():
+        gc.collect()
+        for calls, rows in exports:
+            judge_export(calls, rows, 0)
+        assert gc.collect() == 0

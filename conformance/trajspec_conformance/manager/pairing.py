@@ -2,7 +2,7 @@
 
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Sequence
-from typing import TypeVar
+from typing import Generic, TypeVar
 
 Key = TypeVar("Key")
 Items = list[tuple[int, Key]]
@@ -18,27 +18,34 @@ def pair_off(
     A demand takes the earliest supply whose key is one of its readings, the first reading first. If all of those are
     taken, a demand that holds one gives it up, provided that it can have another.
     """
-    holders: defaultdict[Key, deque[int]] = defaultdict(deque)
-    for holder, key in supply:
-        holders[key].append(holder)
-    takers: defaultdict[Key, list[Key]] = defaultdict(list)
+    stock = _Stock(supply, readings)
+    unmet = [(asker, key) for asker, key in demand if not stock.take(key, set())]
+    return [(holder, key) for key, left in stock.holders.items() for holder in left], unmet
 
-    def take(wanted: Key, tried: set[Key]) -> bool:
+
+class _Stock(Generic[Key]):
+    """A class, since a closure that calls itself would keep every key alive until the next garbage scan."""
+
+    def __init__(self, supply: Iterable[tuple[int, Key]], readings: Sequence[Callable[[Key], Key]]) -> None:
+        self.holders: defaultdict[Key, deque[int]] = defaultdict(deque)
+        for holder, key in supply:
+            self.holders[key].append(holder)
+        self._takers: defaultdict[Key, list[Key]] = defaultdict(list)
+        self._readings = readings
+
+    def take(self, wanted: Key, tried: set[Key]) -> bool:
         taken = []
-        for reading in readings:
-            if available := holders.get(key := reading(wanted)):
+        for reading in self._readings:
+            if available := self.holders.get(key := reading(wanted)):
                 available.popleft()
-                takers[key].append(wanted)
+                self._takers[key].append(wanted)
                 return True
             if available is not None and key not in tried:
                 taken.append(key)
         tried.update(taken)
-        for key in taken:
-            for other in dict.fromkeys(takers[key]):
-                if take(other, tried):
-                    takers[key][takers[key].index(other)] = wanted
+        for takers in (self._takers[key] for key in taken):
+            for other in dict.fromkeys(takers):
+                if self.take(other, tried):
+                    takers[takers.index(other)] = wanted
                     return True
         return False
-
-    unmet = [(asker, key) for asker, key in demand if not take(key, set())]
-    return [(holder, key) for key, left in holders.items() for holder in left], unmet
