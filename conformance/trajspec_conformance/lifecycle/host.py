@@ -35,12 +35,12 @@ class GatewayHost(Host):
         def call() -> Line:
             if line["op"] == "converse":
                 with closing(self._new_rig(self._users_tokenizer or Tokenizer())) as rig:
-                    rig.start(self._reset.get("gateway") or {}, self.constructor_options(self._reset))
+                    self._start(rig)
                     return converse(rig, line)
             if line["op"] == "reset" or self._rig is None:
                 self.close()
                 self._reset, self._rig = line, self._new_rig(Tokenizer())
-                self._rig.start(line.get("gateway") or {}, self.constructor_options(line))
+                self._start(self._rig)
             return self._rig.play(line)
 
         return lambda: self.inspector.observe(call)
@@ -49,6 +49,9 @@ class GatewayHost(Host):
         rig, self._rig = self._rig, None
         if rig:
             rig.close()
+
+    def _start(self, rig: Rig) -> None:
+        rig.start(self._reset.get("gateway") or {}, self.constructor_options(self._reset))
 
     def _new_rig(self, tokenizer: Tokenizer) -> Rig:
         return Rig(self._adapter, self._client, tokenizer, threads="threads" in self.capabilities.supports)

@@ -4,6 +4,7 @@
 from typing import Any, Literal
 
 from trajspec_conformance.adapters.frameworks.identity import group_name, id_named, rollout_name
+from trajspec_conformance.adapters.frameworks.verl_batch import unpadded
 from trajspec_conformance.adapters.function import FunctionAdapter, PlainCall
 from trajspec_conformance.adapters.packages import require
 
@@ -52,21 +53,14 @@ def load() -> FunctionAdapter:
         data, _ = exporter.get_train_data_batch([rollout])
         ids = data.non_tensor_batch
         return [
-            _unpad(row) | {"group_index": id_named(group), "rollout_id": id_named(name)}
+            _row(row) | {"group_index": id_named(group), "rollout_id": id_named(name)}
             for row, group, name in zip(data.batch, ids["data_id_list"], ids["rollout_id_list"], strict=True)
         ]
 
     return FunctionAdapter(to_rows, name="agentlightning", version=version, supports={"branches", "odd_messages"})
 
 
-def _unpad(row: Any) -> dict[str, Any]:
-    present = row["attention_mask"].bool()
-    in_response = present[len(row["prompts"]) :]
+def _row(row: Any) -> dict[str, Any]:
     # At level `transition` there is no mask of its own, and verl trains the whole response.
-    mask = row.get("response_mask", in_response.int())
-    return {
-        "tokens": row["input_ids"][present].tolist(),
-        "loss_mask": mask[in_response].tolist(),
-        "rollout_log_probs": row["rollout_log_probs"][in_response].tolist(),
-        "reward": row["token_level_scores"].sum().item(),
-    }
+    mask = row.get("response_mask", row["attention_mask"][len(row["prompts"]) :].int())
+    return unpadded(row, mask) | {"reward": row["token_level_scores"].sum().item()}

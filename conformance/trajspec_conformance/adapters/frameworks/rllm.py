@@ -7,6 +7,7 @@ from types import SimpleNamespace
 from typing import Any
 
 from trajspec_conformance.adapters.frameworks.identity import group_name, id_named, rollout_name
+from trajspec_conformance.adapters.frameworks.verl_batch import unpadded
 from trajspec_conformance.adapters.function import FunctionAdapter, PlainCall
 from trajspec_conformance.adapters.packages import require, require_checkout
 
@@ -64,12 +65,7 @@ def _response(call: PlainCall) -> dict[str, Any]:
 
 def _row(item: Any) -> dict[str, Any]:
     row, names = item.batch, item.non_tensor_batch
-    present = row["attention_mask"].bool()
-    in_response = present[len(row["prompts"]) :]
-    return {
-        "tokens": row["input_ids"][present].tolist(),
-        "loss_mask": row["response_mask"][in_response].tolist(),
-        "rollout_log_probs": row["rollout_log_probs"][in_response].tolist(),
+    return unpadded(row, row["response_mask"]) | {
         "reward": row["traj_rewards"].sum().item(),
         "group_index": _as_id(names["trajectory_ids"].partition("_")[0]),
         "rollout_id": _as_id(names["episode_ids"].partition(":")[2]),

@@ -45,7 +45,7 @@ def _what_is_missing(said: Utterance, trip: RoundTrip, prompt: str) -> str | Non
         return f"the prompt leaves out {what}" if said.text in received else f"the gateway drops {what}"
     if 0 < len(trip.tool_calls) < len(said.tool_calls):
         return "the gateway drops some of the tool calls of a reply"
-    if trip.tool_calls and [*map(_in_any_order, trip.tool_calls)] != [*map(_in_any_order, said.tool_calls)]:
+    if trip.tool_calls and trip.tool_calls != said.tool_calls:  # The order of arguments plays no part.
         return "the gateway changes a tool call"
     if not trip.tool_calls and any(_path_in(call) not in trip.text for call in said.tool_calls):
         return "the gateway drops the tool calls of a reply"
@@ -72,10 +72,6 @@ def _what_has_moved(said: Utterance, trip: RoundTrip, prompt: str) -> str:
 
 def _its_text(said: Utterance) -> str:
     return "the text before a tool call" if said.tool_calls else "the text of a reply"
-
-
-def _in_any_order(call: ToolCall) -> object:
-    return call.name, call.arguments
 
 
 def _path_in(call: ToolCall) -> str:
